@@ -1,0 +1,132 @@
+"""A checked dataset as arrays: what models are fitted to, and what they predict for."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mixwell.schemas.base import Window
+from mixwell.schemas.problems import invalid
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+Frequency = Literal["day", "week", "month", "quarter", "year", "period"]
+
+
+@dataclass(frozen=True)
+class Control:
+    """One numeric column of the baseline: a number, or the indicator of one category."""
+
+    column: str
+    level: str | None = None
+
+    @property
+    def term(self) -> str:
+        return self.column if self.level is None else f"{self.column}={self.level}"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows sorted by group, then period. A missing period has no row and no exposure."""
+
+    group_names: tuple[str, ...]
+    """Sorted. A single series has the one name ""."""
+    group: Ints
+    """[row] Index into `group_names`."""
+    period: Ints
+    """[row] Steps of `frequency` since the earliest time; without a time column, the row's
+    place in its group."""
+    time: NDArray[np.datetime64] | Ints
+    """[row] As the user has it: datetime64[D] or whole numbers. Without a time column,
+    `period` + 1."""
+    frequency: Frequency
+    """`period` where time is a whole number or absent."""
+    target: Floats
+    """[row] NaN where it is missing; that row's exposure still carries over."""
+    channels: tuple[str, ...]
+    """Paid channels, then organic ones."""
+    exposure: Floats
+    """[row, channel]"""
+    spend: Floats
+    """[row, paid channel]"""
+    history: Floats
+    """[group, channel] Exposure in each period before the group's first row."""
+    control_terms: tuple[Control, ...]
+    """The first level of each category has no term, and nor has a redundant control."""
+    controls: Floats
+    """[row, control term] In the user's units."""
+    size: Floats | None
+    """[row] Above zero."""
+    value: Floats
+    """[row] Money per unit of the target; 1 without `columns.value`."""
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    @property
+    def paid(self) -> tuple[str, ...]:
+        return self.channels[: self.spend.shape[1]]
+
+    @property
+    def observed(self) -> Mask:
+        return ~np.isnan(self.target)
+
+    @property
+    def has_dates(self) -> bool:
+        return self.time.dtype.kind == "M"
+
+    @property
+    def first_period(self) -> Ints:
+        """[group]"""
+        return self.period[np.searchsorted(self.group, np.arange(len(self.group_names)))]
+
+    def keys(self) -> pl.DataFrame:
+        """The `group` (null for a single series) and `time` that begin every row-wise table."""
+        names = pl.Series([name or None for name in self.group_names], dtype=pl.String)
+        return pl.DataFrame({"group": names.gather(self.group), "time": self.time})
+
+    def rows_in(self, window: Window | None, groups: list[str] | None = None) -> Mask:
+        """The rows within a window and, if given, in these groups."""
+        rows = np.ones(len(self), dtype=bool)
+        window = window or Window()
+        for end, holds in ((window.start, np.greater_equal), (window.end, np.less_equal)):
+            if end is None:
+                continue
+            if isinstance(end, int) == self.has_dates:
+                kind = "dates" if self.has_dates else "whole numbers"
+                raise invalid("wrong_time_type", f"Time is in {kind} here, but {end} is not one.")
+            rows &= holds(self.time, np.datetime64(end) if self.has_dates else end)  # type: ignore[arg-type]
+        if groups is not None:
+            if unknown := sorted(set(groups) - set(self.group_names)):
+                raise invalid("unknown_group", f"The data has no group `{unknown[0]}`.")
+            rows &= np.isin(self.group_names, groups)[self.group]
+        return rows
+
+    def take(self, rows: Mask) -> "Panel":
+        """Only these rows, and only the groups that have any. Periods keep their numbers."""
+        kept, group = np.unique(self.group[rows], return_inverse=True)
+        return replace(
+            self,
+            group_names=tuple(self.group_names[index] for index in kept),
+            group=group,
+            period=self.period[rows],
+            time=self.time[rows],
+            target=self.target[rows],
+            exposure=self.exposure[rows],
+            spend=self.spend[rows],
+            history=self.history[kept],
+            controls=self.controls[rows],
+            size=None if self.size is None else self.size[rows],
+            value=self.value[rows],
+        )
+
+    def with_steady_history(self, periods: int) -> "Panel":
+        """Assume that each group's mean exposure over its first periods also came before them."""
+        early = self.period < self.first_period[self.group] + periods
+        totals = np.zeros_like(self.history)
+        np.add.at(totals, self.group[early], self.exposure[early])
+        return replace(self, history=totals / np.bincount(self.group[early])[:, None])

@@ -1,0 +1,64 @@
+"""Settings of the Bayesian family."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mixwell.schemas.base import Name, Schema, Window
+from mixwell.schemas.columns import Kernel, Saturation
+from mixwell.schemas.model import ModelSettings
+from mixwell.schemas.priors import ModelPriors
+
+Likelihood = Literal["poisson", "negative_binomial", "normal", "student_t"]
+COUNT_LIKELIHOODS = ("poisson", "negative_binomial")
+
+
+class LiftTest(Window):
+    """An experiment: what a channel's exposure between two dates added over those dates."""
+
+    channel: Name
+    groups: list[str] | None = Field(None, min_length=1)
+    """The groups that were tested. All of them by default."""
+    lift: float
+    """The measured total, in units of the target (money, where `columns.value` is set)."""
+    standard_error: float = Field(gt=0)
+
+
+class Sampler(Schema):
+    """How CmdStan runs."""
+
+    chains: int = Field(4, ge=1, le=16)
+    draws: int | None = Field(None, ge=50, le=20_000)
+    """Draws kept per chain. By default 1,000, and more if the chains need them to converge."""
+    warmup: int = Field(150, ge=50, le=5_000)
+    """Iterations per chain that tune the sampler."""
+
+
+class BayesModel(Sampler, ModelSettings):
+    """A regression with carryover, sampled by CmdStan."""
+
+    family: Literal["bayes"]
+    likelihood: Likelihood | None = None
+    kernel: Kernel | None = None
+    """For channels that do not name their own."""
+    saturation: Saturation | None = None
+    """For channels that do not name their own."""
+    normalise: bool | None = None
+    """For channels that do not say: make the lag weights add up to 1."""
+    random_slopes: bool = False
+    """Give each group its own effect of each channel."""
+    group_means: bool | None = None
+    """Let a group's mean exposure predict its intercept, so that choosing strong groups is not
+    read as an effect."""
+    autocorrelation: bool | None = None
+    """Allow for residuals that carry on from one period to the next."""
+    priors: ModelPriors = ModelPriors()
+    prior_only: bool = False
+    """Ignore the target, and show what the priors imply."""
+    lift_tests: list[LiftTest] = Field([], max_length=100)
+    holdout: int = Field(0, ge=0)
+    """Also fit without this many final periods, and report the error and coverage on them."""
+
+    @property
+    def is_count(self) -> bool:
+        return self.likelihood in COUNT_LIKELIHOODS

@@ -1,0 +1,26 @@
+"""A request for a fit."""
+
+from pydantic import Field
+
+from mixwell.schemas.base import Id, Schema, Seed, Window
+from mixwell.schemas.bayes import BayesModel
+from mixwell.schemas.columns import Columns
+from mixwell.schemas.problems import Problem
+
+
+class FitRequest(Schema):
+    dataset_id: Id
+    columns: Columns
+    model: BayesModel
+    window: Window | None = None
+    """Bounds contributions, shares and ROI."""
+    interval: float = Field(0.9, ge=0.5, le=0.99)
+    """The level of every interval."""
+    seed: Seed = 1
+    """The same request and seed give the same numbers."""
+
+
+class FitCheck(Schema):
+    request: FitRequest
+    """The request with every default resolved."""
+    warnings: list[Problem]

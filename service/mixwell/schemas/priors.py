@@ -1,0 +1,99 @@
+"""Priors, stated in the user's own units."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mixwell.schemas.base import Name, Schema
+
+# A range is read as a central 90% interval, which spans this many standard deviations.
+RANGE_IN_SDS = 3.2897072539029444
+
+
+class Belief(Schema):
+    """What is known of a quantity: `mean` and `sd`, or a 90% range from `lower` to `upper`."""
+
+    mean: float | None = None
+    sd: float | None = Field(None, gt=0)
+    lower: float | None = None
+    upper: float | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if set(self.model_dump(exclude_none=True)) not in ({"mean", "sd"}, {"lower", "upper"}):
+            raise ValueError("Give either `mean` and `sd`, or `lower` and `upper`.")
+        if self.moments[1] <= 0:
+            raise ValueError("`lower` must be less than `upper`.")
+        return self
+
+    @property
+    def moments(self) -> tuple[float, float]:
+        """Mean and standard deviation."""
+        if self.lower is not None and self.upper is not None:
+            return (self.lower + self.upper) / 2, (self.upper - self.lower) / RANGE_IN_SDS
+        return self.mean or 0.0, self.sd or 0.0
+
+    @property
+    def is_positive(self) -> bool:
+        return (self.moments[0] if self.lower is None else self.lower) > 0
+
+
+class ChannelPriors(Schema):
+    """Priors of one channel. Its size takes one of `roi`, `share`, `rate_ratio` and `effect`."""
+
+    roi: Belief | None = None
+    """Target gained (money, where `columns.value` is set) per unit of spend."""
+    share: Belief | None = None
+    """The part of the whole target that the channel brings: 0.05 is 5%."""
+    rate_ratio: Belief | None = None
+    """For counts: the event rate with the channel held at its typical level (the mean of its
+    values above zero), over the rate without it."""
+    effect: Belief | None = None
+    """The `effect` parameter itself."""
+    positive: bool | None = None
+    """Rule out a negative effect."""
+    retention: Belief | None = None
+    """Between 0 and 1."""
+    half_life: Belief | None = None
+    """Periods until the effect has halved: another way to state `retention`."""
+    delay: Belief | None = None
+    """Periods until the effect peaks, for the delayed kernel."""
+    half_saturation: Belief | None = None
+    """The steady exposure per period that gives half the greatest effect."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if sum(size is not None for size in self.sizes) > 1:
+            raise ValueError("Give only one of `roi`, `share`, `rate_ratio` and `effect`.")
+        if self.retention and self.half_life:
+            raise ValueError("Give `retention` or `half_life`, not both.")
+        for name in ("rate_ratio", "half_life", "half_saturation"):
+            if (belief := getattr(self, name)) and not belief.is_positive:
+                raise ValueError(f"`{name}` must be above zero.")
+        return self
+
+    @property
+    def sizes(self) -> tuple[Belief | None, ...]:
+        return self.roi, self.share, self.rate_ratio, self.effect
+
+
+class ModelPriors(Schema):
+    """Priors of the baseline and the noise. What is left out scales with the data."""
+
+    intercept: Belief | None = None
+    """The link-scale mean with every control and channel at zero."""
+    controls: dict[Name, Belief] = {}
+    """The slope per unit of a control, or of a `column=level`."""
+    group_sd: Belief | None = None
+    """How much groups' intercepts differ, on the link scale."""
+    dispersion: Belief | None = None
+    """The negative binomial's `dispersion`: variance is mean + mean² / dispersion."""
+    channels: ChannelPriors | None = None
+    """Priors for every channel that does not state its own."""
+
+    @model_validator(mode="after")
+    def _scales_are_positive(self) -> Self:
+        for name in ("group_sd", "dispersion"):
+            if (belief := getattr(self, name)) and not belief.is_positive:
+                raise ValueError(f"`{name}` must be above zero.")
+        return self

@@ -1,0 +1,149 @@
+"""What a fit gives back."""
+
+from typing import Literal
+
+from mixwell.schemas.base import Estimate, Schema
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.problems import Problem
+from mixwell.schemas.truth import TrueChannel
+
+Verdict = Literal["pass", "review", "fail"]
+
+
+class Provenance(Schema):
+    data_hash: str | None = None
+    """SHA-256 of the stored table."""
+    seed: int | None = None
+    versions: dict[str, str] = {}
+    timings: dict[str, float] = {}
+    """Seconds spent in each phase."""
+
+
+class Summary(Schema):
+    """What the result document of every kind of job has."""
+
+    format_version: int = 1
+    provenance: Provenance = Provenance()
+
+
+class Check(Schema):
+    name: str
+    verdict: Verdict
+    message: str
+    """What was found and, unless it passes, what to do."""
+    value: float | None = None
+
+
+class Health(Schema):
+    verdict: Verdict
+    """The worst verdict among the checks."""
+    checks: list[Check]
+
+    @classmethod
+    def of(cls, checks: list[Check]) -> "Health":
+        order: list[Verdict] = ["pass", "review", "fail"]
+        worst = max((order.index(check.verdict) for check in checks), default=0)
+        return cls(verdict=order[worst], checks=checks)
+
+
+class Parameter(Schema):
+    name: str
+    """`intercept`, `control`, `group_sd`, `effect`, `retention`, `delay` and so on."""
+    term: str | None
+    """The channel, the control, `column=level`, or null."""
+    mean: float
+    sd: float
+    lower: float
+    upper: float
+    ess_bulk: float | None = None
+    ess_tail: float | None = None
+    r_hat: float | None = None
+    truth: float | None = None
+    """Known only for simulated data."""
+
+
+class ChannelResult(Schema):
+    channel: str
+    spend: float | None
+    """Within the window. Null for an organic channel."""
+    contribution: Estimate
+    """What would be lost within the window without this channel alone."""
+    roi: Estimate | None
+    """Contribution per unit of spend. Null where nothing was spent."""
+    marginal_roi: Estimate | None
+    """The return on 10% more spend."""
+    probability_positive: float
+    truth: TrueChannel | None = None
+    """Known only for simulated data."""
+
+
+class FitSummary(Summary):
+    kind: Literal["fit"] = "fit"
+    request: FitRequest
+    """Every default resolved."""
+    warnings: list[Problem] = []
+    health: Health
+    metrics: dict[str, float | None]
+    parameters: list[Parameter]
+    channels: list[ChannelResult]
+
+
+class ChannelShare(Schema):
+    channel: str
+    spend_share: float | None
+    effect_share: Estimate | None
+    """Its mean is a ratio of means, so the shares add up to 1."""
+    shap_share: float | None = None
+    """Forest: the channel's share of absolute SHAP values. It is importance, not effect."""
+
+
+class Shares(Schema):
+    channels: list[ChannelShare]
+    rssd: float | None
+    """The root sum of squared differences between spend shares and effect shares."""
+    reason: str | None = None
+    """Why the effect shares are null, when they are."""
+
+
+class Band(Schema):
+    channel: str
+    mean: list[float]
+    lower: list[float]
+    upper: list[float]
+
+
+class CarryoverCurve(Band):
+    """The effect of one more unit at each lag, on the link scale."""
+
+    lag: list[int]
+    total: Estimate
+    """The effect summed over lags."""
+    truth: list[float] | None = None
+
+
+class ResponseCurve(Band):
+    """A channel's contribution, were all its spend scaled."""
+
+    spend: list[float]
+    """The total within the window. For an organic channel, its exposure."""
+    current_spend: float
+    extrapolated: list[bool]
+    """Whether the mean active period would then exceed the largest that was observed, or
+    fall below the smallest."""
+
+
+class ShapDependence(Schema):
+    """SHAP values against spend, row by row, with a LOWESS line."""
+
+    channel: str
+    spend: list[float]
+    shap: list[float]
+    lowess_spend: list[float]
+    lowess: list[float]
+    mean_spend: float
+
+
+class Curves(Schema):
+    carryover: list[CarryoverCurve]
+    response: list[ResponseCurve]
+    shap_dependence: list[ShapDependence] = []

@@ -1,0 +1,1 @@
+"""Stan programs, and the toolchain that builds them."""

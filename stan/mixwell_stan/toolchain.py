@@ -1,0 +1,93 @@
+"""Programs that pip cannot install: used where present, otherwise fetched from conda-forge."""
+
+import asyncio
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+CMDSTAN_SPEC = "cmdstan 2.39.*"
+
+
+class ToolchainError(Exception):
+    """A program is missing and cannot be installed or built. The message says what to set."""
+
+
+@dataclass(frozen=True)
+class CmdStan:
+    home: Path
+    environment: dict[str, str]
+    """What `make` needs, beyond the present environment, to build a program there."""
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("MIXWELL_CACHE_DIR") or user_cache_path("mixwell")).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def conda_prefix(name: str, specs: list[str], otherwise: str) -> Path:
+    """A prefix in the cache that holds these packages, installed on first use.
+
+    `otherwise` tells a user who cannot reach the channel how to supply the program.
+    """
+    prefix = cache_folder() / "tools" / name
+    complete = prefix / ".complete"
+    if complete.exists():
+        return prefix
+    prefix.parent.mkdir(exist_ok=True)
+    with FileLock(prefix.parent / f"{name}.lock"):
+        if not complete.exists():
+            channel = os.environ.get("MIXWELL_CONDA_CHANNEL") or "conda-forge"
+            print(f"Installing {', '.join(specs)} into {prefix} (once).", file=sys.stderr)
+            try:
+                asyncio.run(_install(channel, specs, prefix))
+            except Exception as error:  # rattler's errors share no base class
+                raise ToolchainError(
+                    f"Could not install {', '.join(specs)} from conda-forge. {otherwise}, or set "
+                    f"MIXWELL_CONDA_CHANNEL to the URL of a conda-forge mirror. Cause: {error}"
+                ) from error
+            complete.touch()
+    return prefix
+
+
+async def _install(channel: str, specs: list[str], prefix: Path) -> None:
+    import rattler
+
+    downloads = cache_folder() / "downloads"
+    records = await rattler.solve(
+        [channel],
+        specs,
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
+
+
+def redis_server() -> Path:
+    if found := shutil.which("redis-server"):
+        return Path(found)
+    return conda_prefix("redis", ["redis-server"], "Put redis-server on PATH") / "bin/redis-server"
+
+
+def cmdstan() -> CmdStan:
+    if home := os.environ.get("CMDSTAN"):
+        if not (Path(home) / "makefile").exists():
+            raise ToolchainError(f"CMDSTAN is {home}, which holds no CmdStan. Correct or unset it.")
+        return CmdStan(Path(home).resolve(), {})
+    prefix = conda_prefix(
+        "cmdstan-2.39", [CMDSTAN_SPEC], "Set CMDSTAN to the folder of CmdStan 2.37 or later"
+    )
+    compiler = next(prefix.glob("bin/*-*-*++"))
+    return CmdStan(
+        prefix / "bin/cmdstan",
+        {
+            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}",
+            "CXX": str(compiler),
+            "LDFLAGS": f"-Wl,-rpath,{prefix / 'lib'}",
+        },
+    )

@@ -1,0 +1,1 @@
+"""What any fitted model can be asked, written once for both families."""

@@ -1,0 +1,1 @@
+"""Datasets whose truth is known."""
