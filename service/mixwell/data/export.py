@@ -1,0 +1,29 @@
+"""A table as a file to download."""
+
+import io
+from typing import Literal
+
+import polars as pl
+
+# A spreadsheet runs a cell that begins like this as a formula, unless an apostrophe comes first.
+# Apostrophes that are there already get one more, so that reading can take exactly one off.
+FORMULA_START = r"'*\s*[=+\-@\t\r]"
+
+
+def export(table: pl.DataFrame, format: Literal["json", "csv", "parquet"]) -> bytes:
+    file = io.BytesIO()
+    if format == "parquet":
+        table.write_parquet(file)
+    elif format == "json":
+        table.write_json(file)
+    else:
+        texts = (pl.String, pl.Categorical, pl.Enum)
+        columns = [_guarded(column) if column.dtype in texts else column for column in table]
+        names = _guarded(pl.Series(table.columns, dtype=pl.String))
+        guarded = pl.DataFrame(dict(zip(names, columns, strict=True)))
+        guarded.write_csv(file)
+    return file.getvalue()
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    return text.cast(pl.String).str.replace(f"^({FORMULA_START})", "'${1}")

@@ -1,0 +1,40 @@
+"""How much a service takes on."""
+
+from dataclasses import dataclass
+
+from mixwell.schemas.problems import InvalidInputError, Problem
+
+
+class TooLargeError(InvalidInputError):
+    """An upload is past one of the limits."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__([Problem(code=code, message=message)])
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 500_000_000
+    """Also after decompression."""
+    rows: int = 10_000_000
+    columns: int = 2_000
+    channels: int = 100
+    """Paid and organic together."""
+    model_bytes: int = 8_000_000_000
+    """The estimated memory of one fit."""
+
+    def check_bytes(self, size: int) -> None:
+        if size > self.upload_bytes:
+            message = f"Unpacked, the file is over the limit of {self.upload_bytes / 1e6:,g} MB."
+            raise TooLargeError("too_large", message)
+
+    def check_shape(self, rows: int = 0, columns: int = 0) -> None:
+        if rows > self.rows:
+            message = f"The table has {rows:,} rows, and the limit is {self.rows:,}."
+            raise TooLargeError("too_many_rows", message)
+        if columns > self.columns:
+            message = f"The table has {columns:,} columns, and the limit is {self.columns:,}."
+            raise TooLargeError("too_many_columns", message)
+
+
+DEFAULT_LIMITS = Limits()
