@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import mkdtemp
 
 import polars as pl
 from pydantic import BaseModel
@@ -21,6 +22,14 @@ class Workspace:
     cores: int
     progress: Callable[[str, float], None] = lambda phase, fraction: None
     """Takes the phase, and the part of the whole job that is done. Cheap, and thread-safe."""
+
+    def part(self, start: float, end: float) -> "Workspace":
+        """For a step that takes the job from `start` to `end`, with a folder of its own."""
+        return Workspace(
+            Path(mkdtemp(dir=self.folder)),
+            self.cores,
+            lambda phase, fraction: self.progress(phase, start + fraction * (end - start)),
+        )
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Panel:
     """[row] As the user has it: datetime64[D] or whole numbers. Without a time column,
     `period` + 1."""
     frequency: Frequency
-    """`period` where time is a whole number or absent."""
+    """`period` where time is a whole number, is absent, or has a spacing with no name."""
     target: Floats
     """[row] NaN where it is missing; that row's exposure still carries over."""
     channels: tuple[str, ...]
@@ -78,6 +78,15 @@ class Panel:
     @property
     def has_dates(self) -> bool:
         return self.time.dtype.kind == "M"
+
+    @property
+    def days_per_period(self) -> float | None:
+        """On average. None where time is not a date."""
+        if not self.has_dates:
+            return None
+        named = {"day": 1, "week": 7, "month": 30.4375, "quarter": 91.3125, "year": 365.25}
+        days = np.ptp(self.time.astype(np.int64))
+        return named.get(self.frequency) or float(days / max(np.ptp(self.period), 1))
 
     @property
     def first_period(self) -> Ints:

@@ -1,0 +1,58 @@
+"""Health checks that need only a fit's predictions, and so serve both families."""
+
+from itertools import combinations
+from statistics import NormalDist
+
+import numpy as np
+
+from mixwell.schemas.results import Check
+from mixwell_workers.analysis.attribution import Attribution
+from mixwell_workers.analysis.estimates import estimate
+from mixwell_workers.analysis.fitted import FittedRows
+
+INSEPARABLE_BELOW = -0.7
+
+
+def judged(name: str, value: float | None, fine: str, concerns: list[str]) -> Check:
+    """A check that asks for a review if there is any concern."""
+    verdict = "review" if concerns else "pass"
+    return Check(name=name, verdict=verdict, message=" ".join(concerns) or fine, value=value)
+
+
+def z_limit(tests: int) -> float:
+    """The size of z that one sound fit in a hundred exceeds in any of so many tests."""
+    return NormalDist().inv_cdf(1 - 0.005 / tests)
+
+
+def baseline_check(fitted: FittedRows) -> Check:
+    target = fitted.panel.target[fitted.panel.observed]
+    negative = float(np.mean(fitted.baseline < 0))
+    if negative <= 0.05 + np.mean(target < 0):
+        return judged("baseline", negative, "The target stays plausible without the channels.", [])
+    return Check(
+        name="baseline",
+        verdict="fail" if fitted.baseline.sum() < 0 < target.min() else "review",
+        value=negative,
+        message=f"Without the channels, the target would be negative in {negative:.0%} of rows, "
+        "so they get too much credit. Add the controls that drive both spend and the target.",
+    )
+
+
+def separation_check(attribution: Attribution) -> Check:
+    gained, names = attribution.contributions, attribution.panel.channels
+    varying = np.flatnonzero(gained.std(axis=1) > 0)
+    correlations = {
+        (first, second): float(np.corrcoef(gained[first], gained[second])[0, 1])
+        for first, second in combinations(varying, 2)
+    }
+    concerns = []
+    for (first, second), correlation in correlations.items():
+        if correlation < INSEPARABLE_BELOW:
+            joint = estimate(gained[first] + gained[second], attribution.interval)
+            concerns.append(
+                f"`{names[first]}` and `{names[second]}` move together too closely to be told "
+                f"apart. Their contributions add up to {joint.mean:,.4g} ({joint.lower:,.4g} to "
+                f"{joint.upper:,.4g}). Use that figure, merge them, or vary one of them alone."
+            )
+    lowest = min(correlations.values(), default=None)
+    return judged("collinearity", lowest, "The channels can be told apart.", concerns)

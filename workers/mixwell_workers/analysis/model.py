@@ -1,0 +1,52 @@
+"""What both families end in: a model that predicts the target for any panel, draw by draw."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Mask, Panel
+
+Outcome = TypeVar("Outcome")
+
+
+class Predictor(Protocol):
+    """A fitted model bound to one panel. Its methods may run in several threads at once."""
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows it is best asked about at a time."""
+
+    def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
+        """The mean target [row, draw], once for each line of `scales` [variant, channel].
+
+        A scale multiplies a channel in every period, its history included.
+        """
+
+    def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
+        """[row, draw] Targets that might be seen, given these means."""
+
+
+class FittedModel(Protocol):
+    """Everything that it learned from the data is frozen, scales and centres too."""
+
+    @property
+    def draws(self) -> int: ...
+
+    def on(self, panel: Panel) -> Predictor:
+        """The panel has the fit's channels, control terms and period numbers, and any rows."""
+
+    def to_bytes(self) -> bytes:
+        """An `.npz` archive with no pickle in it."""
+
+
+def in_blocks(
+    predictor: Predictor, rows: Mask, cores: int, work: Callable[[Ints], Outcome]
+) -> Iterator[Outcome]:
+    """Applies `work` to the rows a block at a time, so that memory stays flat. In row order."""
+    indices = np.flatnonzero(rows)
+    size = predictor.block_rows
+    blocks = [indices[start : start + size] for start in range(0, len(indices), size)]
+    with ThreadPoolExecutor(cores) as pool:
+        yield from pool.map(work, blocks)

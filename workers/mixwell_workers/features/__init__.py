@@ -1,0 +1,1 @@
+"""Model inputs that both families build from a panel."""

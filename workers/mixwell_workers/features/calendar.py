@@ -1,0 +1,108 @@
+"""What time alone explains: a trend that can bend, seasons and holidays."""
+
+from datetime import date
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.schemas.base import Schema
+from mixwell.schemas.model import ModelSettings
+
+YEAR = 365.25
+WEEKDAYS = ("Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+BENDS_PER_YEAR = 3
+MOST_BENDS = 20
+
+
+class CalendarTerm(NamedTuple):
+    name: Literal["trend", "trend_bend", "season", "weekday", "holiday"]
+    term: str | None
+    harmonic: int = 0
+
+
+class Calendar(Schema):
+    """Frozen at fit time, so that any later panel gets the same columns."""
+
+    last_period: int
+    trend: bool
+    bends: int
+    """The trend may change slope at this many evenly spaced periods."""
+    seasons: int
+    weekdays: bool
+    country: str | None
+    holidays: list[str]
+
+    @classmethod
+    def of(cls, panel: Panel, settings: ModelSettings) -> "Calendar":
+        last = max(int(panel.period[panel.observed].max()), 1)
+        years = last * (panel.days_per_period or 7) / YEAR
+        bends = min(max(round(years * BENDS_PER_YEAR), 2), MOST_BENDS, last // 6)
+        country = settings.holidays
+        return cls(
+            last_period=last,
+            trend=bool(settings.trend),
+            bends=bends if settings.trend else 0,
+            seasons=settings.seasons or 0,
+            weekdays=panel.frequency == "day" and bool(settings.seasons or settings.trend),
+            country=country,
+            holidays=sorted(_holidays(panel, country)) if country else [],
+        )
+
+    @property
+    def terms(self) -> list[CalendarTerm]:
+        return [
+            *([CalendarTerm("trend", None)] if self.trend else []),
+            *(CalendarTerm("trend_bend", str(bend + 1)) for bend in range(self.bends)),
+            *(
+                CalendarTerm("season", f"{wave}{harmonic}", harmonic)
+                for harmonic in range(1, self.seasons + 1)
+                for wave in ("sin", "cos")
+            ),
+            *(CalendarTerm("weekday", day) for day in WEEKDAYS if self.weekdays),
+            *(CalendarTerm("holiday", name) for name in self.holidays),
+        ]
+
+    def columns(self, panel: Panel) -> Floats:
+        """[row, term] The trend runs from 0 to 1 over the fitted periods."""
+        elapsed = panel.period / self.last_period
+        columns = [elapsed] if self.trend else []
+        columns += [np.maximum(elapsed - knot, 0) for knot in self._knots(1, self.bends + 1)]
+        days = panel.time.astype(np.int64)
+        for harmonic in range(1, self.seasons + 1):
+            angle = 2 * np.pi * harmonic * days / YEAR
+            columns += [np.sin(angle), np.cos(angle)]
+        if self.weekdays:
+            columns += [((days + 3) % 7 == day).astype(float) for day in range(1, 7)]
+        if self.country:
+            found = _holidays(panel, self.country)
+            columns += [np.isin(days, found.get(name, [])).astype(float) for name in self.holidays]
+        return np.column_stack(columns) if columns else np.empty((len(panel), 0))
+
+    def future_bending(self, panel: Panel) -> Floats:
+        """[row] The sd of the trend after the fitted periods, were it to go on bending as often
+        as before, by slopes with an sd of 1."""
+        elapsed = panel.period / self.last_period
+        knots = self._knots(self.bends + 1, int(elapsed.max() * (self.bends + 1)) + 1)
+        return np.linalg.norm(np.maximum(elapsed[:, None] - knots, 0), axis=1)  # type: ignore[no-any-return]
+
+    def _knots(self, first: int, stop: int) -> Floats:
+        return np.arange(first, stop) / (self.bends + 1)
+
+
+def _holidays(panel: Panel, country: str) -> dict[str, list[int]]:
+    """For each holiday, the first days of the periods that it falls in."""
+    import holidays
+
+    starts: Ints = np.unique(panel.time).astype(np.int64)
+    epoch = date(1970, 1, 1)
+    years = range(1970 + int(starts[0] // YEAR) - 1, 1970 + int(starts[-1] // YEAR) + 2)
+    calendar = holidays.country_holidays(country.upper(), years=years, language="en_US")
+    found: dict[str, list[int]] = {}
+    for day in calendar:
+        number = (day - epoch).days
+        start = starts[max(np.searchsorted(starts, number, side="right") - 1, 0)]
+        if 0 <= number - start < (panel.days_per_period or 0):
+            for name in calendar.get_list(day):
+                found.setdefault(name, []).append(int(start))
+    return found

@@ -1,0 +1,61 @@
+"""A fit: the family's own work, then the analysis that both families share."""
+
+from time import perf_counter
+
+import polars as pl
+
+from mixwell.data.preparation import prepare
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
+from mixwell.schemas.truth import Truth
+from mixwell_workers.analysis.attribution import Attribution
+from mixwell_workers.analysis.checks import baseline_check, separation_check
+from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.truth import beside_truth
+from mixwell_workers.jobs.families import fit_family
+from mixwell_workers.work import Result, Workspace
+
+
+def run_fit(
+    table: pl.DataFrame, request: FitRequest, truth: Truth | None, workspace: Workspace
+) -> Result:
+    started = perf_counter()
+    workspace.progress("preparing", 0.0)
+    prepared = prepare(table, request)
+    panel, request = prepared.panel, prepared.request
+    fit = fit_family(panel, request, workspace.part(0.0, 0.9))
+
+    workspace.progress("analysing", 0.9)
+    analysis_started = perf_counter()
+    cores, interval = workspace.cores, request.interval
+    attribution = Attribution.of(fit.model, panel, panel.rows_in(request.window), interval, cores)
+    fitted = FittedRows.of(fit.model, panel, panel.rows_in(None), interval, request.seed, cores)
+    checks = fit.checks + fit.residual_checks(fitted)
+    if panel.channels and fit.learned:
+        checks += [baseline_check(fitted), separation_check(attribution)]
+    tables = {"fitted": fitted.fitted_table(), "contributions": fitted.decomposition_table()}
+    if request.columns.group and panel.channels:
+        tables["group_contributions"] = attribution.group_table()
+    curves = Curves(
+        carryover=fit.carryover,
+        response=attribution.response_curves(),
+        shap_dependence=fit.shap_dependence,
+    )
+    timings = {"analysis": perf_counter() - analysis_started, "total": perf_counter() - started}
+    summary = FitSummary(
+        request=request,
+        warnings=prepared.warnings,
+        health=Health.of(checks),
+        metrics=fit.metrics | {k: v for k, v in fitted.errors().items() if k not in fit.metrics},
+        parameters=fit.parameters,
+        channels=attribution.channels(),
+        provenance=Provenance(seed=request.seed, timings=fit.timings | timings),
+    )
+    if truth:
+        summary, curves = beside_truth(summary, curves, truth)
+    return Result(
+        summary,
+        documents={"shares": attribution.shares(fit.shap_shares), "curves": curves},
+        tables=tables | fit.tables,
+        files={"model.npz": fit.model.to_bytes()} | fit.files,
+    )
