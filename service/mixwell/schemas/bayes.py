@@ -29,7 +29,10 @@ class Sampler(Schema):
 
     chains: int = Field(4, ge=1, le=16)
     draws: int | None = Field(None, ge=50, le=20_000)
-    """Draws kept per chain. By default 1,000, and more if the chains need them to converge."""
+    """Draws kept per chain: 1,000 by default."""
+    max_draws: int | None = Field(None, ge=50, le=20_000)
+    """Chains that have not converged run on, up to this many draws each. By default 4,000, or
+    `draws` where that is given."""
     warmup: int = Field(150, ge=50, le=5_000)
     """Iterations per chain that tune the sampler."""
 

@@ -1,5 +1,6 @@
 """Priors, stated in the user's own units."""
 
+from math import log, log1p, sqrt
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from mixwell.schemas.base import Name, Schema
 
 # A range is read as a central 90% interval, which spans this many standard deviations.
 RANGE_IN_SDS = 3.2897072539029444
+SIZES = ("roi", "share", "rate_ratio", "effect")
 
 
 class Belief(Schema):
@@ -34,6 +36,15 @@ class Belief(Schema):
         return self.mean or 0.0, self.sd or 0.0
 
     @property
+    def log_moments(self) -> tuple[float, float]:
+        """Mean and standard deviation of the logarithm, for a quantity above zero."""
+        if self.lower is not None and self.upper is not None:
+            return Belief(lower=log(self.lower), upper=log(self.upper)).moments
+        mean, sd = self.moments
+        variance = log1p((sd / mean) ** 2)
+        return log(mean) - variance / 2, sqrt(variance)
+
+    @property
     def is_positive(self) -> bool:
         return (self.moments[0] if self.lower is None else self.lower) > 0
 
@@ -58,23 +69,28 @@ class ChannelPriors(Schema):
     """Periods until the effect has halved: another way to state `retention`."""
     delay: Belief | None = None
     """Periods until the effect peaks, for the delayed kernel."""
-    half_saturation: Belief | None = None
-    """The steady exposure per period that gives half the greatest effect."""
+    relative_half_saturation: Belief | None = None
+    """The steady exposure that gives half the greatest effect, in multiples of the channel's
+    typical level."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if sum(size is not None for size in self.sizes) > 1:
+        if sum(getattr(self, name) is not None for name in SIZES) > 1:
             raise ValueError("Give only one of `roi`, `share`, `rate_ratio` and `effect`.")
         if self.retention and self.half_life:
             raise ValueError("Give `retention` or `half_life`, not both.")
-        for name in ("rate_ratio", "half_life", "half_saturation"):
+        for name in ("rate_ratio", "half_life", "relative_half_saturation"):
             if (belief := getattr(self, name)) and not belief.is_positive:
                 raise ValueError(f"`{name}` must be above zero.")
         return self
 
-    @property
-    def sizes(self) -> tuple[Belief | None, ...]:
-        return self.roi, self.share, self.rate_ratio, self.effect
+    def over(self, fallback: "ChannelPriors") -> "ChannelPriors":
+        """These priors, and the fallback's wherever these are silent."""
+        own = {name: value for name, value in self if value is not None}
+        for alternatives in (SIZES, ("retention", "half_life")):
+            if own.keys() & alternatives:
+                own = dict.fromkeys(alternatives) | own
+        return fallback.model_copy(update=own)
 
 
 class ModelPriors(Schema):

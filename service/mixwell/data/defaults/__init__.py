@@ -1,0 +1,1 @@
+"""Every choice that a request leaves open, made from the data."""

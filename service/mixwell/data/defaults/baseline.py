@@ -1,0 +1,76 @@
+"""Defaults that both families share: lags, history, trend, seasons and holidays."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from mixwell.data.panel import Panel
+from mixwell.schemas.base import Schema
+from mixwell.schemas.model import ModelSettings
+from mixwell.schemas.problems import Problem
+
+Settings = TypeVar("Settings", bound=Schema)
+Model = TypeVar("Model", bound=ModelSettings)
+
+MAX_LAG = {"day": 28, "week": 13, "period": 13, "month": 6, "quarter": 4, "year": 2}
+SEASONS = 6
+YEARS_FOR_SEASONS = 1.5
+PERIODS_FOR_TREND = 12
+
+
+def filled(settings: Settings, **defaults: object) -> Settings:
+    """The settings, with these defaults wherever they are null."""
+    left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    return settings.model_copy(update=left_open)
+
+
+def is_count(panel: Panel) -> bool:
+    """Whether the target is whole numbers from zero, small enough for that to matter."""
+    target = panel.target[panel.observed]
+    return bool((target >= 0).all() and (target % 1 == 0).all() and target.mean() < 100)
+
+
+def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
+    """Presets get no trend or seasons from here, and no history."""
+    longest = int((panel.period - panel.first_period[panel.group]).max()) + 1
+    periods = int(np.ptp(panel.period[panel.observed])) + 1
+    calendar = panel.has_dates and not model.preset
+    years = periods * (panel.days_per_period or 0) / 365.25
+    return filled(
+        model,
+        max_lag=min(MAX_LAG[panel.frequency], longest if model.preset else max(longest // 3, 1)),
+        history="zero" if counts or model.preset else "steady",
+        trend=calendar and periods >= PERIODS_FOR_TREND,
+        seasons=min(SEASONS, _most_seasons(panel)) * (calendar and years >= YEARS_FOR_SEASONS),
+    )
+
+
+def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
+    found = {}
+    if not panel.has_dates:
+        for name in ("seasons", "holidays"):
+            if getattr(model, name):
+                found[name] = f"`{name}` needs a time column of dates."
+    elif (model.seasons or 0) > _most_seasons(panel):
+        found["seasons"] = f"With these periods, `seasons` can be at most {_most_seasons(panel)}."
+    if model.holidays and not _is_known_country(model.holidays):
+        found["holidays"] = f"No holidays are known for `{model.holidays}`. Use a code such as DE."
+    return [
+        Problem(code="invalid_baseline", message=message, field=f"model.{name}")
+        for name, message in found.items()
+    ]
+
+
+def _most_seasons(panel: Panel) -> int:
+    """A wave needs two periods to show."""
+    return int(365.25 / (panel.days_per_period or 365.25) / 2)
+
+
+def _is_known_country(code: str) -> bool:
+    import holidays
+
+    try:
+        holidays.country_holidays(code.upper())
+    except NotImplementedError:
+        return False
+    return True

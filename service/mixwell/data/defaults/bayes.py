@@ -1,0 +1,93 @@
+"""The Bayesian family's defaults, and the article's own model as a preset."""
+
+from math import sqrt
+
+from mixwell.data.defaults.baseline import baseline_problems, filled, is_count, resolve_baseline
+from mixwell.data.defaults.bayes_checks import bayes_problems
+from mixwell.data.panel import Floats, Panel
+from mixwell.schemas.base import settled
+from mixwell.schemas.bayes import BayesModel
+from mixwell.schemas.columns import Channel
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.priors import Belief, ChannelPriors
+from mixwell.schemas.problems import InvalidInputError
+
+DRAWS = 1000
+MOST_DRAWS = 4000
+LARGEST_TALLY = 20
+GEOMETRIC_RETENTION = {"day": (0.6, 0.22), "week": (0.4, 0.22), "period": (0.4, 0.22)}
+
+
+def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
+    published = model.preset == "published"
+    usual = "negative_binomial" if is_count(panel) else "normal"
+    model = filled(model, likelihood="poisson" if published else usual)
+    model = resolve_baseline(model, panel, model.is_count)
+    enough_groups = len(panel.group_names) >= 10 + 2 * len(panel.channels)
+    model = filled(
+        model,
+        draws=DRAWS,
+        max_draws=model.draws or MOST_DRAWS,
+        group_means=not published and enough_groups and bool(panel.channels),
+        autocorrelation=not published,
+    )
+    if published:
+        priors = filled(model.priors, intercept=Belief(mean=-3, sd=1))
+        model = model.model_copy(update={"priors": priors})
+    channels = [
+        _resolve_channel(channel, exposure, model, panel)
+        for channel, exposure in zip(request.columns.all_channels, panel.exposure.T, strict=True)
+    ]
+    if problems := baseline_problems(model, panel) + bayes_problems(model, channels, panel):
+        raise InvalidInputError(problems)
+    columns = request.columns.with_channels(channels)
+    return request.model_copy(update={"model": model, "columns": columns})
+
+
+def _resolve_channel(
+    channel: Channel, exposure: Floats, model: BayesModel, panel: Panel
+) -> Channel:
+    published = model.preset == "published"
+    is_tally = (exposure % 1 == 0).all() and exposure.max() <= LARGEST_TALLY
+    can_peak_late = model.is_count and settled(model.max_lag) > 1
+    channel = filled(
+        channel, kernel=model.kernel, saturation=model.saturation, normalise=model.normalise
+    )
+    channel = filled(
+        channel,
+        kernel="delayed" if can_peak_late else "geometric",
+        saturation="none" if (published or is_tally) and not channel.free_slope else "hill",
+        free_slope=False,
+    )
+    defaults = _default_priors(channel, model, panel)
+    stated = (channel.priors or ChannelPriors()).over(model.priors.channels or ChannelPriors())
+    channel = filled(channel, normalise=channel.saturation == "hill")
+    return channel.model_copy(update={"priors": stated.over(defaults)})
+
+
+def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> ChannelPriors:
+    last_lag = max(settled(model.max_lag) - 1, 1)
+    if model.preset == "published":
+        # Half-normal(0, 1), Beta(4, 2) and a uniform delay.
+        size = {"effect": Belief(mean=0, sd=1)}
+        retention = Belief(mean=2 / 3, sd=sqrt(2 / 63))
+        delay = Belief(mean=last_lag / 2, sd=last_lag / sqrt(12))
+    else:
+        size = (
+            {"rate_ratio": Belief(lower=0.2, upper=5)}
+            if model.is_count
+            else {"share": Belief(mean=0, sd=round(0.25 / sqrt(len(panel.channels)), 3))}
+        )
+        mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.25, 0.18))
+        retention = (
+            Belief(mean=0.6, sd=0.2) if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
+        )
+        delay = Belief(mean=last_lag / 3, sd=last_lag / sqrt(18))
+    is_hill = channel.saturation == "hill"
+    return ChannelPriors(
+        **size,
+        positive=model.preset == "published",
+        retention=retention,
+        delay=delay if channel.kernel == "delayed" else None,
+        relative_half_saturation=Belief(lower=0.4, upper=6) if is_hill else None,
+    )
