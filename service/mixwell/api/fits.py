@@ -1,0 +1,58 @@
+"""Routes that check and submit fits."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body
+
+from mixwell.api.context import Caller
+from mixwell.api.datasets import load_table
+from mixwell.api.errors import responses
+from mixwell.api.submission import SUBMITS, Checked, Submit
+from mixwell.data.preparation import prepare
+from mixwell.schemas.fits import FitCheck, FitRequest
+from mixwell.schemas.jobs import Job
+
+router = APIRouter(prefix="/fits", tags=["fits"])
+
+_EXAMPLES: dict[str, Any] = {
+    "sites": {
+        "summary": "Screens per site and week",
+        "description": "Put in the `dataset_id` from the summary of the `sites` simulation.",
+        "value": {
+            "dataset_id": "DATASET_ID",
+            "columns": {
+                "target": "screens",
+                "time": "week",
+                "group": "site",
+                "channels": ["cra", "msl"],
+                "controls": ["log_age", "us"],
+            },
+            "model": {"family": "bayes"},
+        },
+    }
+}
+Fit = Annotated[FitRequest, Body(openapi_examples=_EXAMPLES)]
+
+
+def checked_fit(caller: Caller, request: FitRequest) -> FitCheck:
+    prepared = prepare(load_table(caller, request.dataset_id), request)
+    return FitCheck(request=prepared.request, warnings=prepared.warnings)
+
+
+@router.post("/check", responses=responses(400, 404, 413))
+async def check_fit(caller: Caller, request: Fit) -> FitCheck:
+    """The request with every default resolved, or the errors that a fit would give.
+
+    Nothing is queued.
+    """
+    return await caller.compute(lambda: checked_fit(caller, request))
+
+
+@router.post("", **SUBMITS)
+async def submit_fit(caller: Caller, submit: Submit, request: Fit) -> Job:
+    """Fit a model to a dataset. The request and the data are checked before anything is queued."""
+
+    def check() -> Checked:
+        return Checked(checked_fit(caller, request).request, dataset_ids=[request.dataset_id])
+
+    return await submit("fit", "long", request, check)

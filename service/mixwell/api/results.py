@@ -1,0 +1,79 @@
+"""Routes for what a job that has succeeded leaves behind."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Response
+
+from mixwell.api.context import Caller, JobId
+from mixwell.api.downloads import TABLE, TableFormat, attachment, table_response
+from mixwell.api.errors import responses
+from mixwell.schemas.jobs import TableLink, Tables
+from mixwell.schemas.results import Curves, FitSummary, Shares
+from mixwell.schemas.simulations import SimulationSummary
+from mixwell.store import outputs
+from mixwell.store.errors import NotFoundError
+
+AnySummary = FitSummary | SimulationSummary
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=responses(404, 409))
+
+
+def _finished(caller: Caller, job_id: JobId) -> outputs.Outputs:
+    return outputs.of(caller.store, caller.owner, job_id)
+
+
+Finished = Annotated[outputs.Outputs, Depends(_finished)]
+"""The outputs of the caller's job `job_id`, or a 404 or 409."""
+
+
+def _document(result: Finished, name: str) -> Response:
+    return Response(result.document(name), media_type="application/json")
+
+
+@router.get("/summary", response_model=AnySummary)
+def get_summary(result: Finished) -> Response:
+    """The result of any kind of job. For a fit: its health, parameters and channels."""
+    return _document(result, "summary")
+
+
+@router.get("/shares", response_model=Shares)
+def get_shares(result: Finished) -> Response:
+    """Each channel's share of spend beside its share of effect, for a fit."""
+    return _document(result, "shares")
+
+
+@router.get("/curves", response_model=Curves)
+def get_curves(result: Finished) -> Response:
+    """Each channel's carryover and response curves, for a fit."""
+    return _document(result, "curves")
+
+
+@router.get(
+    "/draws", response_class=Response, responses={200: {"content": {"application/x-netcdf": {}}}}
+)
+def get_draws(result: Finished) -> Response:
+    """A Bayesian fit's posterior draws, as NetCDF for ArviZ or xarray."""
+    if not result.has("draws.nc"):
+        raise NotFoundError("This job has no draws. Only a fit of the `bayes` family has them.")
+    headers = attachment(f"draws-{result.job.id}.nc")
+    return Response(result.file("draws.nc"), headers=headers, media_type="application/x-netcdf")
+
+
+@router.get("/tables")
+def list_tables(result: Finished) -> Tables:
+    """The tables that this job has."""
+    path = f"/v1/jobs/{result.job.id}/tables"
+    return Tables(
+        tables=[TableLink(name=name, url=f"{path}/{name}") for name in result.table_names]
+    )
+
+
+@router.get("/tables/{name}", response_class=Response, responses=TABLE)
+async def get_table(
+    caller: Caller,
+    result: Finished,
+    name: Annotated[str, Path(description="One of the job's tables.", examples=["fitted"])],
+    format: TableFormat = "json",
+) -> Response:
+    """A tidy table, such as the fitted values or the contributions by period and group."""
+    return await caller.compute(lambda: table_response(result.table(name), name, format))

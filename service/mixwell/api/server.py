@@ -1,0 +1,28 @@
+"""Runs the app under uvicorn."""
+
+import logging
+import socket
+
+import uvicorn
+
+from mixwell import logs
+from mixwell.api.app import create_app
+from mixwell.settings import Settings
+
+
+def serve(settings: Settings, listener: socket.socket) -> None:
+    logs.configure(settings.log_level)
+    app = create_app(settings, is_stopping=lambda: server.should_exit)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        # Longer than clients' and proxies' own, so that they never reuse a closing connection.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=max(1, round(settings.grace_seconds)),
+    )
+    server: uvicorn.Server = uvicorn.Server(config)
+    logging.getLogger(__name__).info("Listening on %s, port %d.", *listener.getsockname()[:2])
+    server.run(sockets=[listener])

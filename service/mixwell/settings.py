@@ -1,0 +1,115 @@
+"""Everything that an operator can set, as `MIXWELL_*` environment variables."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from mixwell.data.limits import Limits
+
+MB = 1_000_000
+Seconds = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class SettingsError(Exception):
+    """The service cannot start as it is set up. The message says what to change."""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    data_dir: Path = Path("mixwell-data")
+    database_url: SecretStr | None = None
+    blob_url: str | None = None
+    redis_url: SecretStr | None = None
+
+    api_keys: Annotated[dict[str, str], Field(repr=False)] = {}
+    """The owner of each key."""
+    allowed_hosts: list[str] = []
+    max_upload_mb: Annotated[float, Field(gt=0)] = Limits.upload_bytes / MB
+    max_rows: Count = Limits.rows
+    max_columns: Count = Limits.columns
+    max_channels: Count = Limits.channels
+    max_model_mb: Count = Limits.model_bytes // MB
+    max_queued_jobs: Count = 100
+    retention_days: Annotated[float, Field(gt=0)] | None = None
+
+    cores: Count | None = None
+    slots: Count | None = None
+    quick_slots: Count = 1
+    job_memory_mb: Count | None = None
+    job_timeout_seconds: Seconds = 6 * 3600
+    job_niceness: Annotated[int, Field(ge=0, le=19)] = 10
+    max_attempts: Count = 3
+    lease_seconds: Seconds = 30
+    sweep_seconds: Seconds = 3
+    grace_seconds: Annotated[float, Field(ge=0)] = 5
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("api_keys", mode="before")
+    @classmethod
+    def _read_keys(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        owners: dict[str, str] = {}
+        for entry in value.split(","):
+            if not (match := re.fullmatch(r"([\w.@-]{1,64}):([!-~]{16,})", entry.strip())):
+                raise ValueError(
+                    "write `owner:key` pairs with commas between them, each key of 16 characters "
+                    "or more (`openssl rand -hex 24` makes one)"
+                )
+            if owners.setdefault(match[2], match[1]) != match[1]:
+                raise ValueError("two owners have the same key")
+        return owners
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _read_hosts(cls, value: Any) -> Any:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            upload_bytes=int(self.max_upload_mb * MB),
+            rows=self.max_rows,
+            columns=self.max_columns,
+            channels=self.max_channels,
+            model_bytes=self.max_model_mb * MB,
+        )
+
+    def check_host(self, host: str) -> None:
+        if not self.api_keys and not is_loopback(host):
+            raise SettingsError(
+                f"Listening on {host or 'every address'} without keys would open all data to the "
+                "network. Set MIXWELL_API_KEYS to `owner:key` pairs, or listen on 127.0.0.1."
+            )
+
+
+def load_settings(variables: Mapping[str, str] = os.environ) -> Settings:
+    given = {
+        name.removeprefix("MIXWELL_").lower(): value
+        for name, value in variables.items()
+        if name.startswith("MIXWELL_") and value
+    }
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        # Pydantic's own text quotes the values, which may be secrets.
+        faults = [
+            f"MIXWELL_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
+            for fault in error.errors()
+        ]
+        raise SettingsError(" ".join(faults)) from None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

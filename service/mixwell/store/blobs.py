@@ -1,0 +1,79 @@
+"""Bytes by path, in a folder or in S3."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, S3Store
+
+from mixwell.settings import SettingsError
+from mixwell.store.errors import NotFoundError, UnavailableError
+
+
+class Blobs:
+    def __init__(self, url: str) -> None:
+        self._root: Path | None = None
+        self._store: LocalStore | S3Store
+        if url.startswith("s3://"):
+            self._store = S3Store.from_url(
+                url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
+            )
+        elif "://" in url.removeprefix("file://"):
+            raise SettingsError("MIXWELL_BLOB_URL must be a folder or s3://bucket/prefix.")
+        else:
+            self._root = Path(url.removeprefix("file://")).resolve()
+            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._store = LocalStore(self._root)
+
+    def put(self, path: str, content: bytes) -> None:
+        """All or nothing, and on disk by the time it returns."""
+        with _failures():
+            self._store.put(path, content)
+            if self._root:
+                for part in (Path(path), *Path(path).parents):
+                    _flush(self._root / part)
+
+    def get(self, path: str) -> bytes:
+        with _failures():
+            try:
+                return self._store.get(path).bytes().to_bytes()
+            except FileNotFoundError:
+                raise NotFoundError("This has been deleted.") from None
+
+    def paths(self, folder: str | None = None) -> list[str]:
+        with _failures():
+            return [blob["path"] for blob in self._store.list(folder).collect()]
+
+    def is_writable(self) -> bool:
+        with _failures():
+            self._store.put("ready", b"ready")
+        return True
+
+    def remove(self, folder: str) -> None:
+        with _failures():
+            if self._root:
+                # Listing would miss half-written files and leave empty folders.
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self._root / folder)
+            elif paths := self.paths(folder):
+                self._store.delete(paths)
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        raise UnavailableError(f"The blob store failed: {error}".splitlines()[0]) from error
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

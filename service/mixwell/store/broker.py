@@ -1,0 +1,58 @@
+"""Redis and Celery carry job ids to workers. They may lose or repeat one; the row decides."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from mixwell.schemas.jobs import Queue
+from mixwell.settings import Settings, SettingsError
+from mixwell.store.errors import UnavailableError
+
+TASK = "mixwell.run"
+
+
+def celery_app(settings: Settings) -> Celery:
+    if settings.redis_url is None:
+        raise SettingsError(
+            "Set MIXWELL_REDIS_URL, such as redis://localhost:6379/0, "
+            "or run `mixwell serve`, which brings its own Redis."
+        )
+    url = settings.redis_url.get_secret_value()
+    if not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise SettingsError(
+            "MIXWELL_REDIS_URL must begin with redis://, rediss:// or redis+socket://."
+        )
+    app = Celery("mixwell", broker=url, set_as_current=False, fixups=[])
+    app.conf.update(task_ignore_result=True, task_publish_retry=False, accept_content=["json"])
+    return app
+
+
+class Broker:
+    """The sending side. No call waits for a dead or frozen Redis more than a few seconds."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._app = celery_app(settings)
+        self._app.conf.broker_transport_options = {
+            "socket_timeout": 2,
+            "socket_connect_timeout": 2,
+            "max_retries": 0,
+        }
+
+    def publish(self, job_id: str, queue: Queue) -> None:
+        with _failures():
+            self._app.send_task(TASK, args=[job_id], queue=queue)
+
+    def length(self, queue: Queue) -> int:
+        with _failures(), self._app.pool.acquire(block=True) as connection:
+            return int(connection.default_channel.client.llen(queue))
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except (KombuError, RedisError, OSError) as error:
+        raise UnavailableError(f"Redis failed: {error}") from error

@@ -1,0 +1,45 @@
+"""What datasets and jobs have in common: an id, an owner, and pages."""
+
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from mixwell.store.errors import NotFoundError
+
+ID_PATTERN = "^[0-9a-f]{28}$"
+
+
+def new_id() -> str:
+    """Ids sort by the time at which they were made."""
+    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(8)[:15]}"
+
+
+def owned(connection: sa.Connection, table: sa.Table, owner: str, id: str) -> sa.Row[Any]:
+    if re.fullmatch(ID_PATTERN, id) and (
+        row := connection.execute(_by_id(table), {"id": id, "owner": owner}).first()
+    ):
+        return row
+    raise NotFoundError(f"There is no {table.name.removesuffix('s')} `{id[:64]}`.")
+
+
+@cache
+def _by_id(table: sa.Table) -> sa.Select[Any]:
+    return table.select().where(
+        table.c.id == sa.bindparam("id"), table.c.owner == sa.bindparam("owner")
+    )
+
+
+def page(
+    connection: sa.Connection, table: sa.Table, limit: int, cursor: str | None, **equal: str | None
+) -> tuple[Sequence[sa.Row[Any]], str | None]:
+    """The newest rows before the cursor whose columns equal the given values; the next cursor."""
+    query = table.select().filter_by(**{name: value for name, value in equal.items() if value})
+    if cursor:
+        query = query.where(table.c.id < cursor)
+    rows = connection.execute(query.order_by(table.c.id.desc()).limit(limit + 1)).all()
+    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

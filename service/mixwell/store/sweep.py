@@ -1,0 +1,65 @@
+"""Repairs what crashes leave. Every API and worker process sweeps; each step is safe to repeat."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import get_args
+
+from mixwell.schemas.jobs import Queue
+from mixwell.store import Store, leases, removal, trash
+from mixwell.store.broker import Broker
+from mixwell.store.errors import UnavailableError
+from mixwell.store.tables import jobs
+
+_log = logging.getLogger(__name__)
+_PATIENCE_SECONDS = 600
+
+
+def start_sweeping(
+    store: Store, broker: Broker, stop: threading.Event, *more: Callable[[], None]
+) -> None:
+    """Each step has a thread, so that one part's outage holds up no other's repair."""
+    steps = (partial(_requeue, store, broker), partial(_tidy, store), *more)
+    for step in steps:
+        arguments = (step, store.settings.sweep_seconds, stop)
+        threading.Thread(target=_repeat, args=arguments, daemon=True).start()
+
+
+def _repeat(step: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            step()
+        except UnavailableError as error:
+            _log.warning("A sweep must wait. %s", error)
+        except Exception:
+            _log.exception("A sweep failed.")
+        stop.wait(seconds)
+
+
+def _requeue(store: Store, broker: Broker) -> None:
+    for job in leases.expire(store):
+        _log.warning("A lease ran out.", extra={"fields": {"job_id": job.id}})
+    for queue in get_args(Queue):
+        republish(store, broker, queue)
+
+
+def _tidy(store: Store) -> None:
+    removal.apply_retention(store)
+    trash.empty(store)
+
+
+def republish(store: Store, broker: Broker, queue: Queue) -> None:
+    """Publish the queued jobs whose messages may have been lost."""
+    now = store.database.now
+    queued = (jobs.c.state == "queued") & (jobs.c.queue == queue)
+    with store.database.read() as connection:
+        if not connection.execute(jobs.select().where(queued).limit(1)).first():
+            return
+    # While Redis holds messages, a job that waits is most likely just waiting for its turn.
+    patience = _PATIENCE_SECONDS if broker.length(queue) else store.settings.sweep_seconds
+    overdue = jobs.update().where(queued, jobs.c.published_at < now - patience)
+    with store.database.write(lock="the queues") as connection:
+        ids = connection.scalars(overdue.values(published_at=now).returning(jobs.c.id)).all()
+    for job_id in sorted(ids):
+        broker.publish(job_id, queue)

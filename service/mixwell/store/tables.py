@@ -1,0 +1,96 @@
+"""The SQL tables. Times are seconds since 1970, by the database's clock."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+"""The migration that leads to these tables."""
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("name", Text),
+    Column("hash", Text, nullable=False),
+    Column("description", JSON, nullable=False),
+    Column("truth", JSON),
+    Column("created_at", Double, nullable=False),
+    Index("datasets_by_owner", "owner", "id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("resolved", JSON, nullable=False),
+    Column("idempotency_key", Text),
+    Column("attempt", Integer, nullable=False),
+    # The blob folder of the latest attempt. It is unique, so it also fences off earlier ones.
+    Column("folder", Text),
+    Column("lease_until", Double),
+    Column("phase", Text, nullable=False),
+    Column("fraction", Double, nullable=False),
+    Column("error", JSON),
+    Column("outputs", JSON),
+    Column("created_at", Double, nullable=False),
+    Column("published_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Index("jobs_by_owner", "owner", "id"),
+    Index("jobs_by_owner_and_kind", "owner", "kind", "id"),
+    Index("jobs_by_state", "state", "owner", "id"),
+    Index("jobs_by_key", "owner", "idempotency_key", unique=True),
+    Index("jobs_by_end", "finished_at"),
+)
+
+# The datasets and other jobs that each job reads.
+needs = Table(
+    "needs",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("needed_id", Text, primary_key=True),
+    Index("needs_by_needed", "needed_id"),
+)
+
+log_entries = Table(
+    "log_entries",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("time", Double, nullable=False),
+    Column("message", Text, nullable=False),
+    Index("log_entries_by_job", "job_id"),
+)
+
+# Blob folders that no row points to, and when each may be removed.
+trash = Table(
+    "trash",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("due_at", Double, nullable=False),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+)

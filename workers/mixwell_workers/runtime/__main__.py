@@ -1,0 +1,3 @@
+from mixwell_workers.runtime.worker import main
+
+main()

@@ -1,0 +1,134 @@
+"""The process that runs one attempt at one job. It writes blobs, but publishes nothing."""
+
+import errno
+import importlib
+import os
+import platform
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import get_type_hints
+
+from pydantic import TypeAdapter
+
+from mixwell import logs
+from mixwell.guardian import start_guardian
+from mixwell.schemas.jobs import JobError
+from mixwell.schemas.problems import InvalidInputError
+from mixwell.settings import Settings
+from mixwell.store import open_store, outputs
+from mixwell.store.errors import RefusedError, UnavailableError
+from mixwell_stan.toolchain import ToolchainError
+from mixwell_workers.jobs.inputs import Inputs
+from mixwell_workers.runtime.messages import Done, Failed, Order, Progressed, Started, failed
+from mixwell_workers.runtime.spawner import module_of
+from mixwell_workers.work import Result, WorkError, Workspace
+
+_LIBRARIES = ("mixwell", "numpy", "scipy", "polars", "cmdstanpy", "scikit-learn", "optuna", "shap")
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in _LIBRARIES}
+
+
+def main(descriptor: int, lifeline: int, settings: Settings) -> None:
+    os.set_inheritable(descriptor, False)
+    line = Connection(descriptor)
+    order: Order = line.recv()
+    os.setpgid(0, 0)
+    start_guardian(lifeline, order.folder, group=os.getpid())
+    line.send(Started(os.getpid()))
+    try:
+        _move_in(order, settings)
+        with logs.about(job_id=order.job.id):
+            outcome: Done | Failed = _run(order, settings, _reporter(line))
+    except BaseException as error:  # A panic in Polars is no Exception.
+        outcome = _failure(error)
+    with _sending:
+        line.send(outcome)
+
+
+def _move_in(order: Order, settings: Settings) -> None:
+    os.environ["TMPDIR"] = tempfile.tempdir = str(order.folder)
+    # What libraries print may quote the data, and would not be JSON.
+    with (order.folder / "output").open("ab") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    if order.job.queue == "long":
+        os.nice(settings.job_niceness)
+    with suppress(OSError):
+        # If the machine runs out of memory, Linux should end a job and not the worker.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+_sending = threading.Lock()
+
+
+def _reporter(line: Connection) -> Callable[[str, float], None]:
+    last = Progressed("", 0)
+
+    def report(phase: str, fraction: float) -> None:
+        nonlocal last
+        with _sending:
+            fraction = round(min(1.0, max(last.fraction, float(fraction))), 3)
+            if (now := Progressed(phase, fraction)) != last:
+                line.send(now)
+                last = now
+
+    return report
+
+
+def _run(order: Order, settings: Settings, progress: Callable[[str, float], None]) -> Done:
+    started = time.perf_counter()
+    store, job = open_store(settings), order.job
+    run = importlib.import_module(module_of(job.kind)).run
+    request_type = get_type_hints(run, include_extras=True)["request"]
+    request = TypeAdapter(request_type).validate_python(job.request)
+    inputs = Inputs(store, job.owner)
+    workspace = Workspace(order.folder / "work", order.cores, progress)
+    workspace.folder.mkdir()
+
+    result: Result = run(request, inputs, workspace)
+
+    progress("saving", 0.99)
+    given = result.summary.provenance
+    provenance = given.model_copy(
+        update={
+            "data_hash": next((data.hash for data in inputs.loaded + inputs.added), None),
+            "versions": versions() | given.versions,
+            "timings": {"total": time.perf_counter() - started} | given.timings,
+        }
+    )
+    summary = result.summary.model_copy(update={"provenance": provenance})
+    documents = {"summary": summary, **result.documents}
+    return Done(outputs.write(store, job, documents, result.tables, result.files), inputs.added)
+
+
+def _failure(error: BaseException) -> Failed:
+    match error:
+        case InvalidInputError():
+            return Failed(
+                JobError(code="invalid_input", message=str(error), problems=error.problems)
+            )
+        case ChildProcessError():
+            return failed("interrupted", str(error), retry=True)
+        case WorkError() | RefusedError():
+            return failed("work_failed", str(error))
+        case ToolchainError():
+            return failed("toolchain", str(error))
+        case MemoryError():
+            return failed("out_of_memory", "The job ran out of memory. Try fewer draws or rows.")
+        case UnavailableError() | OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            message = "The service's storage is full or cannot be reached."
+            return failed("storage", message, retry=True, cause=str(error))
+    message = (
+        "The job failed through a fault in Mixwell. The worker's log has more, by this job's id."
+    )
+    return failed("internal", message, cause=logs.trace(error))

@@ -1,0 +1,99 @@
+"""A Celery worker on one queue. Its task only supervises; the work is done in a child."""
+
+import logging
+import math
+import os
+import signal
+import socket
+import threading
+import time
+from typing import Any
+
+from celery.worker import state
+
+from mixwell import logs
+from mixwell.schemas.jobs import Queue
+from mixwell.settings import Settings
+from mixwell.store import leases, open_store
+from mixwell.store.broker import TASK, celery_app
+from mixwell.store.errors import UnavailableError
+from mixwell_workers.runtime.resources import Resources
+from mixwell_workers.runtime.supervisor import Supervisor, Surroundings
+
+_log = logging.getLogger(__name__)
+
+
+class Lane:
+    def __init__(
+        self, queue: Queue, worker: str, spawner: socket.socket, settings: Settings
+    ) -> None:
+        self._queue, self._worker, self._settings = queue, worker, settings
+        self._resources = Resources.of(settings)
+        self._stop_at = math.inf
+        self._running: set[int] = set()
+        self._around = Surroundings(
+            open_store(settings),
+            spawner,
+            self._resources.job_bytes,
+            must_stop=lambda: time.monotonic() > self._stop_at,
+        )
+
+    def serve(self) -> None:
+        app = celery_app(self._settings)
+        app.conf.update(
+            # Messages are acknowledged on receipt. The lease, not Redis, brings a job back.
+            task_acks_late=False,
+            worker_disable_prefetch=True,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 5},
+        )
+        app.task(name=TASK, typing=False)(self._take)
+        app.finalize()
+        app.set_default()
+        signal.signal(signal.SIGTERM, self._stop)
+        app.WorkController(
+            hostname=f"{self._queue}@{self._worker}",
+            queues=[self._queue],
+            pool_cls="threads",
+            concurrency=self._resources.slots[self._queue],
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            ready_callback=_stay_alert,
+        ).start()
+
+    def _take(self, job_id: str) -> None:
+        self._running.add(threading.get_ident())
+        try:
+            with logs.about(job_id=job_id):
+                self._claim_and_run(job_id)
+        finally:
+            self._running.discard(threading.get_ident())
+
+    def _claim_and_run(self, job_id: str) -> None:
+        try:
+            job = leases.claim(self._around.store, job_id, self._worker)
+        except UnavailableError as error:
+            _log.warning("Could not claim the job, which stays queued. %s", error)
+            return
+        if job:
+            Supervisor(self._around, job, self._resources.cores_for(len(self._running))).run()
+
+    def _stop(self, *_: object) -> None:
+        self._stop_at = min(self._stop_at, time.monotonic() + self._settings.grace_seconds)
+        state.should_stop = 0
+        threading.Thread(target=self._exit_when_idle, daemon=True).start()
+
+    def _exit_when_idle(self) -> None:
+        """Celery's own shutdown would wait for a Redis that may be gone."""
+        while self._running:
+            time.sleep(0.02)
+        os._exit(0)
+
+
+def _stay_alert(consumer: Any) -> None:
+    """A thread that ends does not wake Celery's loop, so its slot would idle for a second."""
+    consumer.timer.call_repeatedly(0.025, lambda: None)
