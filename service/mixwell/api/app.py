@@ -9,7 +9,17 @@ from importlib.metadata import version
 import anyio
 from fastapi import FastAPI
 
-from mixwell.api import datasets, errors, fits, jobs, openapi, operations, results, simulations
+from mixwell.api import (
+    datasets,
+    errors,
+    fits,
+    jobs,
+    openapi,
+    operations,
+    results,
+    simulations,
+    trials,
+)
 from mixwell.api.access import Access
 from mixwell.api.context import Service
 from mixwell.api.exchange import MAX_JSON_BYTES, Exchange
@@ -25,6 +35,7 @@ ROUTERS = (
     simulations.router,
     jobs.router,
     results.router,
+    trials.router,
 )
 _FORM_BYTES = 4096
 """Room for what multipart encoding adds to a file."""

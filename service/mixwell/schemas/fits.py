@@ -5,13 +5,14 @@ from pydantic import Field
 from mixwell.schemas.base import Id, Schema, Seed, Window
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
+from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.problems import Problem
 
 
 class FitRequest(Schema):
     dataset_id: Id
     columns: Columns
-    model: BayesModel
+    model: BayesModel | ForestModel = Field(discriminator="family")
     window: Window | None = None
     """Bounds contributions, shares and ROI."""
     interval: float = Field(0.9, ge=0.5, le=0.99)

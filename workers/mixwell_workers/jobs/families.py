@@ -1,19 +1,33 @@
-"""The only place that knows which families there are."""
+"""The only place that knows which families there are.
+
+Each is imported when it is asked for: a job pays for one family's libraries, and a stored model
+loads without any of them.
+"""
 
 from mixwell.data.panel import Panel
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.model import FittedModel
-from mixwell_workers.bayes.fit import fit_bayes
-from mixwell_workers.bayes.model import BayesFitted
 from mixwell_workers.work import Workspace
 
 
 def fit_family(panel: Panel, request: FitRequest, workspace: Workspace) -> FamilyFit:
     """The request is resolved. Rows whose target is missing are not learned from."""
+    if request.model.family == "forest":
+        from mixwell_workers.forest.fit import fit_forest
+
+        return fit_forest(panel, request, request.model, workspace)
+    from mixwell_workers.bayes.fit import fit_bayes
+
     return fit_bayes(panel, request, request.model, workspace)
 
 
 def load_model(request: FitRequest, archive: bytes) -> FittedModel:
     """The reverse of `FittedModel.to_bytes`."""
+    if request.model.family == "forest":
+        from mixwell_workers.forest.model import ForestFitted
+
+        return ForestFitted.from_bytes(archive)
+    from mixwell_workers.bayes.model import BayesFitted
+
     return BayesFitted.from_bytes(archive)

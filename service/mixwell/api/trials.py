@@ -1,0 +1,43 @@
+"""The route that fits one trial of a forest search again."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from mixwell.api.context import Caller
+from mixwell.api.fits import checked_fit
+from mixwell.api.results import Finished
+from mixwell.api.submission import SUBMITS, Checked, Submit
+from mixwell.data.trials import trial_request
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.jobs import Job
+from mixwell.schemas.results import FitSummary
+from mixwell.store.errors import NotFoundError
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["fits"])
+
+
+@router.post("/trials/{trial}/refit", **SUBMITS)
+async def refit_trial(
+    caller: Caller,
+    submit: Submit,
+    result: Finished,
+    trial: Annotated[int, Path(ge=0, description="From the `trials` table.", examples=[0])],
+) -> Job:
+    """Fit one trial of a forest search, with full results.
+
+    This submits the search's own request, with every searched setting fixed at the trial's value.
+    """
+
+    def fixed() -> FitRequest:
+        if "trials" not in result.table_names:
+            raise NotFoundError("This job has no trials. Only a fit of the `forest` family does.")
+        searched = FitSummary.model_validate_json(result.document("summary")).request
+        return trial_request(searched, result.table("trials"), trial)
+
+    request = await caller.compute(fixed)
+
+    def check() -> Checked:
+        return Checked(checked_fit(caller, request).request, dataset_ids=[request.dataset_id])
+
+    return await submit("fit", "long", request, check)

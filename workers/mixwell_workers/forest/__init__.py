@@ -1,0 +1,1 @@
+"""The forest family: an Optuna search over adstock rates and trees, explained with SHAP."""

@@ -1,0 +1,61 @@
+"""What a search chooses among."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixwell.data.panel import Floats
+from mixwell.data.trials import retention_column
+from mixwell.schemas.base import settled
+from mixwell.schemas.columns import Channel
+from mixwell.schemas.forest import ForestModel, TreeSpace
+
+Setting = bool | int | float
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    n_estimators: int
+    max_depth: int
+    min_samples_leaf: int
+    bootstrap: bool
+    max_features: float
+    min_samples_split: int = 2
+    ccp_alpha: float = 0.0
+    learning_rate: float = 0.1
+
+
+@dataclass(frozen=True)
+class Candidate:
+    retention: Floats
+    """[channel]"""
+    trees: TreeSettings
+
+
+@dataclass(frozen=True)
+class Space:
+    ranges: dict[str, tuple[Setting, Setting]]
+    """By the name of its column in the table of trials. A fixed setting has equal ends."""
+    channels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, channels: list[Channel], settings: ForestModel) -> "Space":
+        stated = {retention_column(own.name): settled(own.retention) for own in channels}
+        stated |= {name: getattr(settings, name) for name in TreeSpace.model_fields}
+        ranges = {
+            name: setting if isinstance(setting, tuple) else (setting, setting)
+            for name, setting in stated.items()
+            if setting is not None
+        }
+        return cls(ranges, tuple(channel.name for channel in channels))
+
+    @property
+    def retention(self) -> Floats:
+        """[lowest or highest, channel]"""
+        ends = [self.ranges[retention_column(name)] for name in self.channels]
+        return np.array(ends, dtype=float).reshape(-1, 2).T
+
+    def candidate(self, chosen: dict[str, Setting]) -> Candidate:
+        retention = np.array([chosen[retention_column(name)] for name in self.channels], float)
+        trees = {name: chosen[name] for name in TreeSpace.model_fields if name in chosen}
+        return Candidate(retention, TreeSettings(**trees))  # type: ignore[arg-type]

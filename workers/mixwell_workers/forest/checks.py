@@ -1,0 +1,85 @@
+"""The forest family's own health checks."""
+
+import numpy as np
+
+from mixwell.data.findings import counted, listed
+from mixwell.data.panel import Panel
+from mixwell.schemas.results import Check
+from mixwell_workers.analysis.checks import judged
+from mixwell_workers.forest.validation import Holdout
+
+# A holdout is short, so a small loss to a simpler forecast may be chance.
+TOLERATED_LOSS = 1.1
+FEWEST_TRIALS = 20
+FEWEST_ACTIVE_ROWS = 5
+
+
+def published_checks() -> list[Check]:
+    errors = (
+        "The published method's errors are optimistic. Prophet has seen every test fold, the "
+        "search keeps whichever trial was luckiest, and MAPE, NRMSE, RMSE and R² are measured on "
+        "rows that the forest learned from. Drop `preset` to get an error on untouched periods."
+    )
+    attribution = (
+        "SHAP shares measure importance, not effect. A forest alone cannot predict below the "
+        "lowest spend that it saw, so it understates channels that never stop, and its intervals "
+        "do not allow for that. Drop `preset` before moving a budget."
+    )
+    return [judged("optimism", None, "", [errors]), judged("attribution", None, "", [attribution])]
+
+
+def holdout_checks(holdout: Holdout | None, interval: float) -> list[Check]:
+    if holdout is None:
+        concern = "No period was held out, so no error here is an honest one. Set `holdout`."
+        return [judged("holdout", None, "", [concern])]
+    own = holdout.error()
+    naive, bare = holdout.error("seasonal_naive"), holdout.error("no_channel")
+    figures = (
+        f"On the holdout, RMSE is {own:,.4g}, against {naive:,.4g} for a seasonal-naive forecast "
+        f"and {bare:,.4g} with no channels."
+    )
+    advice = "The model should beat both. Look for a missing control, or a change in those periods."
+    concerns = [figures, advice] if own > TOLERATED_LOSS * min(naive, bare) else []
+    coverage = holdout.fitted.errors()["coverage"] or 0.0
+    periods = len(np.unique(holdout.fitted.panel.period))
+    least = interval - max(3 * np.sqrt(interval * (1 - interval) / periods), 0.1)
+    held = f"The {interval:.0%} intervals hold {coverage:.0%} of the holdout's targets."
+    narrow = [held, "Expect forecasts to miss by more than they say."] if coverage < least else []
+    return [
+        judged("holdout", own / naive if naive else None, figures, concerns),
+        judged("holdout_coverage", coverage, held, narrow),
+    ]
+
+
+def search_check(done: int, wanted: int) -> Check:
+    ran = f"The search ran {counted(done, 'trial')}"
+    ran += "." if done == wanted else f" of {wanted:,}, and stopped at its time budget."
+    cut_short = done < min(wanted, FEWEST_TRIALS)
+    return judged("search", done, ran, [ran, "Raise `time_budget`."] if cut_short else [])
+
+
+def support_check(panel: Panel) -> Check:
+    """Contributions compare with no exposure, which the data may never have shown."""
+    exposure = panel.exposure[panel.observed]
+    names = np.array(panel.channels)
+    active = np.count_nonzero(exposure, axis=0)
+    always_on = names[active == len(exposure)].tolist()
+    fine = "Every channel was seen both on and off."
+    if always_on:
+        fine = (
+            f"Never seen at zero: {listed(always_on)}. Their contributions extend the response "
+            "curve below the lowest spend observed; their marginal ROI does not."
+        )
+    concerns = []
+    if rare := names[active < FEWEST_ACTIVE_ROWS].tolist():
+        concerns.append(
+            f"Active in fewer than {FEWEST_ACTIVE_ROWS} rows, which is too few to learn an effect "
+            f"from: {listed(rare)}."
+        )
+    if steady := names[
+        (active > 0) & (exposure.std(axis=0) <= 0.05 * exposure.mean(axis=0))
+    ].tolist():
+        concerns.append(
+            f"Too steady to be told apart from the baseline: {listed(steady)}. Vary the spend."
+        )
+    return judged("support", len(always_on), fine, concerns)

@@ -1,0 +1,78 @@
+"""What the default method and the published one have in common."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from mixwell.data.defaults.forest import least_training_periods
+from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.schemas.base import settled
+from mixwell.schemas.forest import ForestModel
+from mixwell_workers.forest.candidates import Candidate
+from mixwell_workers.forest.model import ForestFitted
+from mixwell_workers.work import WorkError
+
+
+@dataclass(frozen=True)
+class Score:
+    rmse: float
+    rssd: float | None = None
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Mask
+    test: Mask
+
+
+@dataclass(frozen=True)
+class Built:
+    model: ForestFitted
+    tree_weight: float | None = None
+
+
+class Method(Protocol):
+    @property
+    def folds(self) -> int: ...
+
+    def score(self, candidate: Candidate, fold: int) -> Score:
+        """On one fold's test rows. It may run in a fork."""
+
+    def finalists(self, ranked: list[Candidate], cores: int) -> list[int]:
+        """The places in the ranking of those that make up the model, the best first."""
+
+    def build(self, panel: Panel, finalists: list[Candidate], cores: int) -> Built:
+        """Learns from the rows of the panel that have a target."""
+
+
+def splits(panel: Panel, settings: ForestModel) -> list[Split]:
+    """The final runs of `test_size` periods, the earliest first, each with all that came before.
+
+    A fold with too little before it is left out. That happens only where targets were hidden
+    after the request was checked, as in a comparison.
+    """
+    periods, size = np.unique(panel.period[panel.observed]), settled(settings.test_size)
+    found = []
+    for start in len(periods) - size * np.arange(settled(settings.folds), 0, -1):
+        if start >= least_training_periods(panel):
+            training = panel.observed & (panel.period < periods[start])
+            test = panel.observed & np.isin(panel.period, periods[start : start + size])
+            test &= np.isin(panel.group, panel.group[training])
+            found += [Split(training, test)] if test.any() else []
+    if not found:
+        raise WorkError(
+            f"No fold can be tested. A search needs {least_training_periods(panel)} periods to "
+            f"learn from, then {size} more of the same groups. Lower `test_size` or `holdout`."
+        )
+    return found
+
+
+def rmse(actual: Floats, predicted: Floats) -> float:
+    return float(np.sqrt(np.mean((actual - predicted) ** 2)))
+
+
+def rssd(effects: Floats, spend: Floats) -> float:
+    """The distance between the paid channels' shares of effect and of spend."""
+    shares = [own / (np.abs(own).sum() or 1) for own in (effects[: len(spend)], spend)]
+    return float(np.linalg.norm(shares[0] - shares[1]))

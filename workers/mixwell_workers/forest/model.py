@@ -1,0 +1,200 @@
+"""A fitted forest, which predicts for any panel with NumPy alone."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.forest.adstock import adstock_weights, saturated
+from mixwell_workers.forest.frame import Frame
+from mixwell_workers.forest.smooth import Smooth
+from mixwell_workers.forest.trees import Trees
+
+FORMAT_VERSION = 1
+MEMBERS, DRAWS = 20, 200
+
+
+@dataclass(frozen=True)
+class Context:
+    """The features that the trees get besides the channels."""
+
+    names: Any
+    """[feature] Text: `trend`, `season`, `holiday`, or a control's column."""
+    is_control: Any
+    """[feature]"""
+    loadings: Floats
+    """[term of the frame, feature]"""
+    trend: Floats
+    """[period or value, point] A broken line that is added to the first feature."""
+
+    def features(self, columns: Floats, period: Ints) -> Floats:
+        features = columns @ self.loadings
+        features[:, 0] += np.interp(period, *self.trend)
+        return features
+
+
+@dataclass(frozen=True)
+class Noise:
+    sd: Floats
+    """[group] In the average group's units."""
+    autocorrelation: Floats
+    dispersion: Floats
+    """Counts have a variance of mean + dispersion x mean squared."""
+    drift: Floats
+    """[draw] How the trend goes on bending after the fitted periods."""
+
+
+@dataclass(frozen=True)
+class ForestFitted:
+    """Each draw is one replicate of the smooth stage, plus a mix of the forests' members."""
+
+    frame: Frame
+    smooth: Smooth
+    context: Context
+    forests: list[Trees]
+    forest_retention: Floats
+    """[channel, forest]"""
+    mix: Floats
+    """[member of each forest in turn, draw] The members of one forest have the same mean."""
+    noise: Noise
+
+    @property
+    def draws(self) -> int:
+        return len(self.noise.drift)
+
+    @property
+    def forest_weights(self) -> Floats:
+        """[forest] The weight of each of its members in the mean over draws."""
+        first = np.cumsum([0, *(len(forest.members) for forest in self.forests[:-1])])
+        return self.mix.mean(axis=1)[first].round(12)  # type: ignore[no-any-return]
+
+    def on(self, panel: Panel) -> "ForestPredictor":
+        return ForestPredictor(self, panel)
+
+    def to_bytes(self) -> bytes:
+        records = {"smooth": self.smooth, "context": self.context, "noise": self.noise}
+        records |= {f"forest{index}": forest for index, forest in enumerate(self.forests)}
+        arrays = {
+            f"{name}.{field}": array
+            for name, record in records.items()
+            for field, array in vars(record).items()
+        }
+        archive = io.BytesIO()
+        np.savez_compressed(
+            archive,
+            allow_pickle=False,
+            format_version=FORMAT_VERSION,
+            frame=np.frombuffer(self.frame.model_dump_json().encode(), np.uint8),
+            forest_retention=self.forest_retention,
+            mix=self.mix,
+            **arrays,
+        )
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, archive: bytes) -> Self:
+        with np.load(io.BytesIO(archive), allow_pickle=False) as stored:
+
+            def read(kind: Any, name: str) -> Any:
+                return kind(*(stored[f"{name}.{field.name}"] for field in fields(kind)))
+
+            retention = stored["forest_retention"]
+            return cls(
+                frame=Frame.model_validate_json(stored["frame"].tobytes()),
+                smooth=read(Smooth, "smooth"),
+                context=read(Context, "context"),
+                forests=[read(Trees, f"forest{index}") for index in range(retention.shape[1])],
+                forest_retention=retention,
+                mix=stored["mix"],
+                noise=read(Noise, "noise"),
+            )
+
+
+class ForestPredictor:
+    def __init__(self, model: ForestFitted, panel: Panel) -> None:
+        frame = model.frame
+        self.model, self.panel = model, panel
+        self.columns = frame.columns(panel)
+        self.context = model.context.features(self.columns, panel.period)
+        self._timeline = Timeline.of(panel, frame.max_lag)
+        self._unit = frame.exposure_unit(panel)
+        self._size = frame.size(panel)
+        self._follows = follows_previous(panel)
+        self._bending = frame.calendar.future_bending(panel)
+        self._stand_in = _stand_ins(frame, panel, model.draws)
+        rates = np.hstack([model.smooth.retention, model.forest_retention])
+        self._weights = [adstock_weights(own, frame.max_lag) for own in rates]
+
+    @property
+    def block_rows(self) -> int:
+        return 256
+
+    def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
+        model, smooth = self.model, self.model.smooth
+        stock, forest_stock = self.stocks(rows)
+        draw = np.arange(model.draws)
+        baseline = (
+            smooth.intercept[self._stand_in[self.panel.group[rows]], draw]
+            + self.columns[rows] @ smooth.slopes
+            + self._bending[rows, None] * model.noise.drift
+        )
+        scale, context = self._scale(rows), self.context[rows]
+        # Most variants leave most channels as the variant before had them.
+        terms, last = np.zeros_like(stock), np.full(len(stock), np.nan)
+        for factors in scales:
+            for channel in np.flatnonzero((factors != last) & smooth.effect.any(axis=1)):
+                curve = saturated(stock[channel] * factors[channel], smooth.bend[channel])
+                terms[channel] = curve * smooth.effect[channel]
+            last = factors
+            corrections = np.vstack(
+                [
+                    forest.predict(np.hstack([context, own * factors]))
+                    for forest, own in zip(model.forests, forest_stock, strict=True)
+                ]
+            )
+            mean = scale * (baseline + terms.sum(axis=0) + corrections.T @ model.mix)
+            yield np.maximum(mean, 0) if model.frame.counts else mean
+
+    def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
+        noise = self.model.noise
+        if self.model.frame.counts:
+            dispersion = max(float(noise.dispersion), 1e-9)
+            rate = expected * random.gamma(1 / dispersion, dispersion, expected.shape)
+            return random.poisson(rate).astype(float)
+        shocks, kept = random.standard_normal(expected.shape), float(noise.autocorrelation)
+        for row in np.flatnonzero(self._follows[rows[1:]] & (np.diff(rows) == 1)) + 1:
+            shocks[row] = kept * shocks[row - 1] + np.sqrt(1 - kept**2) * shocks[row]
+        sd = noise.sd[self._stand_in[self.panel.group[rows]]]
+        return expected + self._scale(rows) * sd * shocks
+
+    def stocks(self, rows: Ints) -> tuple[Floats, Floats]:
+        """For the smooth stage [channel, row, draw], and for the trees [forest, row, channel]."""
+        draws = self.model.draws
+        stock = np.empty((len(self._weights), len(rows), draws + len(self.model.forests)))
+        for channel, weights in enumerate(self._weights):
+            lagged = self._timeline.lagged(channel, rows) / self._unit[rows, channel, None]
+            stock[channel] = lagged @ weights
+        return stock[:, :, :draws], stock[:, :, draws:].T
+
+    def _scale(self, rows: Ints) -> Floats:
+        level = np.take(self.model.frame.level, self._stand_in[self.panel.group[rows]])
+        return self._size[rows, None] * level  # type: ignore[no-any-return]
+
+
+def _stand_ins(frame: Frame, panel: Panel, draws: int) -> Ints:
+    """[group, draw] The fit's group that it is. A new group is another of them in each draw."""
+    places = {name: index for index, name in enumerate(frame.groups)}
+    stand_in = np.empty((len(panel.group_names), draws), dtype=np.int64)
+    by_level = np.argsort(frame.level)
+    evenly = by_level[((np.arange(draws) + 0.5) * len(by_level) / draws).astype(int)]
+    for index, name in enumerate(panel.group_names):
+        if name in places:
+            stand_in[index] = places[name]
+        else:
+            stand_in[index] = np.random.default_rng(zlib.crc32(name.encode())).permutation(evenly)
+    return stand_in
