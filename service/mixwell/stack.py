@@ -42,7 +42,7 @@ def local_stack(
     with listen(settings, host, port) as listener, guarded_group() as group:
         redis_socket = group.folder / "redis.sock"
         variables["MIXWELL_REDIS_URL"] = f"redis+socket://{redis_socket}"
-        start: Callable[..., Process] = partial(
+        start: Callable[..., Any] = partial(
             subprocess.Popen,
             env=variables,
             stdin=subprocess.DEVNULL,
@@ -78,7 +78,7 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = str(error.strerror).partition(" (")[0]
         raise SettingsError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
         ) from error

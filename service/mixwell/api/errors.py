@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
 from mixwell.api.validation import problems_of
@@ -84,5 +85,7 @@ def add_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def other(request: Request, error: HTTPException) -> Response:
+        if error.status_code == 413:
+            return PlainTextResponse(status_code=413)  # For `Exchange`, which knows the limits.
         code = HTTPStatus(error.status_code).name.lower()
         return problem(error.status_code, code, f"{error.detail.rstrip('.')}.", error.headers)

@@ -49,7 +49,7 @@ def stage(
 def commit(store: Store, connection: sa.Connection, dataset: DatasetRecord) -> DatasetRecord:
     trash.keep(store, connection, dataset_folder(dataset.id))
     insert = datasets.insert().values(asdict(dataset) | {"created_at": store.database.now})
-    return DatasetRecord(*connection.execute(insert.returning(datasets)).one())
+    return DatasetRecord(**connection.execute(insert.returning(datasets)).one()._mapping)
 
 
 def create(
@@ -62,7 +62,7 @@ def create(
 
 def get(store: Store, owner: str, dataset_id: str) -> DatasetRecord:
     with store.database.read() as connection:
-        return DatasetRecord(*rows.owned(connection, datasets, owner, dataset_id))
+        return DatasetRecord(**rows.owned(connection, datasets, owner, dataset_id)._mapping)
 
 
 def page(
@@ -70,7 +70,7 @@ def page(
 ) -> tuple[list[DatasetRecord], str | None]:
     with store.database.read() as connection:
         found, cursor = rows.page(connection, datasets, limit, cursor, owner=owner)
-    return [DatasetRecord(*row) for row in found], cursor
+    return [DatasetRecord(**row._mapping) for row in found], cursor
 
 
 def table(store: Store, dataset: DatasetRecord) -> "pl.DataFrame":

@@ -59,7 +59,7 @@ def create(store: Store, new: NewJob) -> tuple[JobRecord, bool]:
             created_at=now,
             published_at=now,
         )
-        job = JobRecord(*connection.execute(insert.returning(jobs)).one())
+        job = JobRecord(**connection.execute(insert.returning(jobs)).one()._mapping)
         for needed in {*new.dataset_ids, *new.job_ids}:
             connection.execute(needs.insert().values(job_id=job.id, needed_id=needed))
         note(store, connection, job.id, "Queued.")
@@ -83,12 +83,12 @@ def _with_key(connection: sa.Connection, new: NewJob) -> JobRecord | None:
         raise KeyReusedError(
             f"This Idempotency-Key made job `{row.id}` from a different request. Use a new key."
         )
-    return JobRecord(*row)
+    return JobRecord(**row._mapping)
 
 
 def get(store: Store, owner: str, job_id: str) -> JobRecord:
     with store.database.read() as connection:
-        return JobRecord(*rows.owned(connection, jobs, owner, job_id))
+        return JobRecord(**rows.owned(connection, jobs, owner, job_id)._mapping)
 
 
 def page(
@@ -103,7 +103,7 @@ def page(
         found, cursor = rows.page(
             connection, jobs, limit, cursor, owner=owner, state=state, kind=kind
         )
-    return [JobRecord(*row) for row in found], cursor
+    return [JobRecord(**row._mapping) for row in found], cursor
 
 
 Status = tuple[str, int, str, float]
@@ -130,7 +130,7 @@ def cancel(store: Store, owner: str, job_id: str) -> JobRecord:
         ended = update.values(state="cancelled", phase="cancelled", finished_at=store.database.now)
         if connection.execute(ended).rowcount:
             note(store, connection, job_id, "Cancelled by its owner.")
-        job = JobRecord(*rows.owned(connection, jobs, owner, job_id))
+        job = JobRecord(**rows.owned(connection, jobs, owner, job_id)._mapping)
     if job.state != "cancelled":
         raise WrongStateError(f"Job `{job_id}` has already {job.state}.")
     return job

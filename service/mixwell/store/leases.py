@@ -34,7 +34,7 @@ def claim(store: Store, job_id: str, worker: str) -> JobRecord | None:
             return None
         trash.reserve(store, connection, folder)
         note(store, connection, job_id, f"Attempt {row.attempt} started on {worker}.")
-    return JobRecord(*row)
+    return JobRecord(**row._mapping)
 
 
 def is_held(store: Store, job: JobRecord) -> bool:
@@ -87,7 +87,7 @@ def expire(store: Store) -> list[JobRecord]:
     error = JobError(code="interrupted", message="The job's worker stopped answering.")
     with store.database.write() as connection:
         found = connection.execute(lapsed.with_for_update(skip_locked=True)).all()
-        taken = [JobRecord(*row) for row in found]
+        taken = [JobRecord(**row._mapping) for row in found]
         return [job for job in taken if _fail(store, connection, job, error, retry=True)]
 
 

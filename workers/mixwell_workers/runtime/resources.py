@@ -40,12 +40,15 @@ def _memory() -> int:
     return min(limits)
 
 
-def resident_bytes(pid: int) -> int:
-    """The memory of a process and its descendants."""
-    total = 0
-    with suppress(psutil.NoSuchProcess):
+def exceeds(pid: int, limit: int) -> bool:
+    """Whether a process and its descendants hold more than so many bytes."""
+    try:
         leader = psutil.Process(pid)
-        for process in (leader, *leader.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
-    return total
+        family = [leader, *leader.children(recursive=True)]
+        if sum(process.memory_info().rss for process in family) <= limit:
+            return False
+        # That counted shared pages once for each process. This does not, but it is slower.
+        usage = [process.memory_full_info() for process in family]
+        return bool(sum(getattr(used, "pss", used.uss) for used in usage) > limit)
+    except (psutil.NoSuchProcess, psutil.AccessDenied):
+        return False

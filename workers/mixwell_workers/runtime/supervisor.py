@@ -18,7 +18,7 @@ from mixwell.store import Store, leases, trash
 from mixwell.store.errors import UnavailableError
 from mixwell.store.records import JobRecord, dataset_folder
 from mixwell_workers.runtime.messages import Done, Failed, Order, Progressed, Started, failed
-from mixwell_workers.runtime.resources import resident_bytes
+from mixwell_workers.runtime.resources import exceeds
 from mixwell_workers.runtime.spawner import new_child
 
 _log = logging.getLogger(__name__)
@@ -99,8 +99,10 @@ class Supervisor:
             if isinstance(message, Started):
                 self._child = message.pid
             else:
-                if message.phase != self._progress.phase:
-                    self._notes.append(f"Phase: {message.phase}.")
+                # What follows a colon is detail, such as the number of a trial.
+                name = message.phase.partition(":")[0]
+                if name != self._progress.phase.partition(":")[0]:
+                    self._notes.append(f"Phase: {name}.")
                 self._progress = message
         return None
 
@@ -114,7 +116,7 @@ class Supervisor:
                 f"The job ran out of time: the limit is {seconds:,g} seconds. Ask for fewer draws "
                 "or trials, or have MIXWELL_JOB_TIMEOUT_SECONDS raised.",
             )
-        if self._child and resident_bytes(self._child) > limit:
+        if self._child and exceeds(self._child, limit):
             return failed(
                 "out_of_memory",
                 f"The job ran out of memory: the limit is {limit // MB:,} MB. Use fewer draws or "
