@@ -49,7 +49,8 @@ class ForestModel(TreeSpace, ModelSettings):
     """Trees on adstocked channels, with settings that Optuna searches."""
 
     family: Literal["forest"]
-    estimator: Estimator = "random_forest"
+    estimator: Estimator | None = None
+    """Extra trees by default, and a random forest for the preset."""
     trials: int | None = Field(None, ge=1, le=20_000)
     """200 by default, 2,000 for the preset, and 1 where every setting is fixed."""
     time_budget: float | None = Field(None, gt=0)

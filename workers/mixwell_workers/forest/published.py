@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Mask, Panel
-from mixwell.schemas.base import Window
+from mixwell.schemas.base import Window, settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.blocks import random_blocks
@@ -108,7 +108,7 @@ class Published:
         seed: int = FOREST_SEED,
     ) -> Trees:
         target = inputs.panel.target[rows] / inputs.scale[rows]
-        return grow(self._settings.estimator, candidate.trees, features[rows], target, seed)
+        return grow(settled(self._settings.estimator), candidate.trees, features[rows], target, seed)
 
 
 class _Inputs:

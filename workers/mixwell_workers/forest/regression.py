@@ -119,6 +119,12 @@ class Regression:
         right = np.append(white @ fixed, white @ moving) + penalty * centre
         return np.linalg.solve(gram, right).astype(float)
 
+    def unexplained(self, channels: Floats, white: Floats) -> float:
+        """The part of a whitened pattern [row] that a fit would leave in its residuals."""
+        found = self.solve(channels, white, np.zeros_like(self.prior_sd), self.prior_sd)
+        fitted = self.errors.whitened((np.hstack([self.baseline, channels]) @ found)[:, None])
+        return float(white @ self.errors.centred(white[:, None] - fitted)[:, 0] / (white @ white))
+
     @cached_property
     def _fixed(self) -> tuple[Floats, Floats]:
         white = self.errors.centred(self.errors.whitened(self.baseline))

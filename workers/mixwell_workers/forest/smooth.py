@@ -119,11 +119,13 @@ class SmoothStage:
         The centres of the penalties are redrawn too. Without that, whatever the data cannot
         tell, such as a curve below the lowest spend, would seem certain.
         """
-        errors, rows = self.regression.errors, len(self.target)
-        white = errors.whitened(self.residuals(fit)[:, None])[:, 0]
+        regression, stock = self.regression, self.adstock.at(fit.retention)
+        white = regression.errors.whitened(self.residuals(fit, stock)[:, None])[:, 0]
         block = random_blocks(self.seen, random)
         signs = random.choice([-1.0, 1.0], block.max() + 1)[block]
-        noisy = self._white + signs * white * np.sqrt(rows / (rows - self.regression.freedom))
+        # Residuals lack the slow part of the noise, which the fit took up. It is put back.
+        kept = max(regression.unexplained(saturated(stock, fit.bend), signs), 0.1)
+        noisy = self._white + signs * white / np.sqrt(kept)
         centre = random.normal(0, self.regression.prior_sd)
         anchor = random.normal(self._usual_shape, SHAPE_SD)
         return self._nonlinear(self._shape(fit.retention, fit.bend), anchor, noisy, centre, 3)

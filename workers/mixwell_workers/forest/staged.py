@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from mixwell.data.panel import Floats, Panel
+from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.holdout import without_targets
 from mixwell_workers.forest.adstock import Adstock, saturated
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.candidates import Candidate, Space, TreeSettings
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.growing import grow
+from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.method import Built, Score, Split, rmse, rssd, splits
 from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted, Noise
 from mixwell_workers.forest.parallel import each
@@ -106,8 +107,8 @@ class Staged:
         # Boosting with fewer trees is another model, not a noisier copy of the same one.
         if settings.estimator == "lightgbm":
             trees = candidate.trees.n_estimators
-        forest = grow(
-            settings.estimator,
+        forest = grow_on_residuals(
+            settled(settings.estimator),
             replace(candidate.trees, n_estimators=trees),
             features,
             stage.residuals(fit, stock)[sample],
@@ -144,7 +145,7 @@ class Staged:
         for left_out in part == np.arange(CROSS_FITS)[:, None]:
             rows = random.permutation(np.flatnonzero(~left_out))[:ROWS_PER_MEMBER]
             seed = int(random.integers(2**31))
-            trees = grow(self._settings.estimator, settings, features[rows], residuals[rows], seed)
+            trees = grow_on_residuals(settled(self._settings.estimator), settings, features[rows], residuals[rows], seed)
             unseen[left_out] = trees.predict(features[left_out])[0]
             members.append(trees)
         return _CrossFit(Trees.joined(members), residuals, unseen)

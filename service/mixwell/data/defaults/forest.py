@@ -64,6 +64,7 @@ def _with_published_baseline(model: ForestModel, panel: Panel) -> ForestModel:
 
 
 def _with_tree_space(model: ForestModel, rows: int) -> ForestModel:
+    model = filled(model, estimator="random_forest" if model.preset else "extra_trees")
     boosted = model.estimator == "lightgbm"
     if model.preset:
         model = filled(
@@ -80,10 +81,10 @@ def _with_tree_space(model: ForestModel, rows: int) -> ForestModel:
     model = filled(
         model,
         n_estimators=24 if boosted else min(max(32_000 // rows, 4), 16),
-        max_depth=(2, 4) if boosted else (3, 6),
-        min_samples_leaf=(2, min(max(rows // 12, 3), 100)),
+        max_depth=(2, 4) if boosted else (4, 7),
+        min_samples_leaf=(2, min(max(rows // 24, 3), 100)),
         bootstrap=model.estimator != "extra_trees",
-        max_features=(0.4, 1.0),
+        max_features=(0.5, 1.0),
     )
     if boosted:
         return filled(model, learning_rate=(0.03, 0.3))
