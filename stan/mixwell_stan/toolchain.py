@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ class CmdStan:
     home: Path
     environment: dict[str, str]
     """What `make` needs, beyond the present environment, to build a program there."""
+
+    @property
+    def version(self) -> str:
+        found = re.search(r"^CMDSTAN_VERSION := (\S+)", (self.home / "makefile").read_text(), re.M)
+        return found[1] if found else "unknown"
 
 
 def cache_folder() -> Path:

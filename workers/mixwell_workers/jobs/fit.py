@@ -13,7 +13,21 @@ from mixwell_workers.analysis.checks import baseline_check, separation_check
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.truth import beside_truth
 from mixwell_workers.jobs.families import fit_family
+from mixwell_workers.jobs.inputs import Inputs
 from mixwell_workers.work import Result, Workspace
+
+PRELOAD = (
+    "mixwell_workers.bayes.fit",
+    "h5netcdf",
+    "h5py",
+    "mixwell_workers.forest.fit",
+    "lightgbm",
+)
+
+
+def run(request: FitRequest, inputs: Inputs, workspace: Workspace) -> Result:
+    dataset = inputs.dataset(request.dataset_id)
+    return run_fit(dataset.table, request, dataset.truth, workspace)
 
 
 def run_fit(

@@ -25,7 +25,7 @@ _IDLE_SECONDS = 0.3
 
 
 def module_of(kind: str) -> str:
-    return "mixwell_workers.jobs." + ("fitting" if kind == "fit" else kind)
+    return f"mixwell_workers.jobs.{kind}"
 
 
 @contextmanager

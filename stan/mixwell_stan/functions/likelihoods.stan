@@ -1,0 +1,29 @@
+/** The Poisson log likelihood, up to a constant. */
+real poisson_fit(data vector counts, vector log_mean) {
+  return dot_product(counts, log_mean) - sum(exp(log_mean));
+}
+
+/**
+ * The negative binomial log likelihood, up to a constant, given log(mean / dispersion).
+ *
+ * Its gamma functions depend only on how often each count occurs, so they stay out of the rows.
+ */
+real negative_binomial_fit(data vector counts, vector log_odds, real dispersion,
+                           data vector distinct, data vector occurrences) {
+  vector[rows(counts)] log_total = log(1 + exp(log_odds));
+  return dot_product(counts, log_odds) - dot_product(counts, log_total)
+         - dispersion * sum(log_total)
+         + dot_product(occurrences, lgamma(distinct + dispersion) - lgamma(dispersion));
+}
+
+/** The normal log likelihood of independent residuals, up to a constant. */
+real normal_fit(vector residual, real noise) {
+  return -0.5 * dot_self(residual) / square(noise) - rows(residual) * log(noise);
+}
+
+/** The Student-t log likelihood of independent residuals, up to a constant. */
+real student_t_fit(vector residual, real noise, real degrees) {
+  return rows(residual) * (lgamma((degrees + 1) / 2) - lgamma(degrees / 2) - log(noise)
+                           - 0.5 * log(degrees))
+         - (degrees + 1) / 2 * sum(log(1 + square(residual) * inv(square(noise) * degrees)));
+}

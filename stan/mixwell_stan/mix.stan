@@ -1,0 +1,351 @@
+// link(mean) = offset + group intercept + baseline * slopes
+//              + sum over channels of coefficient * saturate(carryover(exposure))
+//
+// docs/bayes.md states the model and its priors. What is sampled is a change of variables that
+// leaves the posterior nearly independent:
+//   - a group's `level`, its mean on the link scale, instead of its intercept;
+//   - a channel's `strength`, how much its term varies, instead of its coefficient;
+//   - `whitened`, which a rough fit maps to the mean level, the slopes and the strengths.
+// Every vector here must stay whole on the autodiff tape (`stanc --O1 --debug-mem-patterns`), so
+// none is indexed one element at a time inside a loop.
+functions {
+  #include functions/carryover.stan
+  #include functions/saturation.stan
+  #include functions/pooling.stan
+  #include functions/likelihoods.stan
+}
+data {
+  // Observed rows, sorted by group.
+  int<lower=1> N;
+  int<lower=1> G;
+  array[N] int<lower=1, upper=G> group;
+  vector[N] observed;
+  vector[N] log_size;
+
+  // Poisson, negative binomial, normal or Student-t, raised to the power `tempering`.
+  int<lower=1, upper=4> likelihood;
+  real<lower=0, upper=1> tempering;
+  int<lower=0> distinct_counts;
+  vector[distinct_counts] distinct;
+  vector[distinct_counts] occurrences;
+  vector<lower=0>[G] relative_noise;
+  int<lower=0, upper=1> autocorrelated;
+  array[N] int<lower=0, upper=1> follows;
+
+  // Baseline columns: those that vary within groups, then those that do not.
+  int<lower=0> varying;
+  int<lower=0> fixed;
+  array[varying] vector[N] row_columns;
+  array[fixed] vector[G] group_columns;
+
+  // Channels, in multiples of their typical level. A slot of 0 means no such parameter.
+  int<lower=0> C;
+  int<lower=1> L;
+  int<lower=1> slots;
+  array[C] vector[slots] timeline;
+  array[N] int<lower=L, upper=slots> slot;
+  array[C] int<lower=0, upper=C> delay_slot;
+  array[C] int<lower=0, upper=C> half_slot;
+  array[C] int<lower=0, upper=C> slope_slot;
+  int<lower=0, upper=1> random_slopes;
+
+  // Lift tests: the rows of each, and their exposure had the channel been dark.
+  int<lower=0> tests;
+  int<lower=0> tested_rows;
+  array[tests] int<lower=1, upper=C> test_channel;
+  array[tests + 1] int<lower=0, upper=tested_rows> test_end;
+  array[tested_rows] int<lower=1, upper=N> tested_row;
+  array[L] vector[tested_rows] dark_exposure;
+  vector[tested_rows] tested_value;
+  vector[tests] lift;
+  vector<lower=0>[tests] lift_error;
+
+  // Priors. A channel's is on its effect at the typical level (1), on its mean effect under
+  // `share_weight` (2), on its coefficient (3), or on that at the peak of raw lag weights (4).
+  array[C] int<lower=1, upper=4> prior_on;
+  array[C] vector[2] size_prior;
+  array[C] int<lower=0, upper=1> positive;
+  vector[N] share_weight;
+  array[C] vector[2] retention_prior;
+  array[C] vector[2] delay_prior;
+  array[C] vector[2] half_prior;
+  int<lower=0, upper=1> prior_on_mean_level;
+  vector[2] intercept_prior;
+  vector[varying + fixed] slope_prior_mean;
+  matrix[varying + fixed, varying + fixed] slope_prior_root;
+  int<lower=0, upper=1> pooled_groups;
+  vector[3] group_sd_prior;
+  vector[2] dispersion_prior;
+  real<lower=0> noise_prior_scale;
+
+  // From the rough fit. These steer the sampler and leave the posterior as it is.
+  vector[N] row_weight;
+  vector[G] level_estimate;
+  vector<lower=0>[G] level_precision;
+  vector[1 + varying + fixed + C] linear_estimate;
+  matrix[1 + varying + fixed + C, 1 + varying + fixed + C] linear_root;
+  vector<lower=0, upper=1>[C] informed;
+  array[C * random_slopes] vector[G] strength_estimate;
+  array[C * random_slopes] vector[G] strength_precision;
+}
+transformed data {
+  int P = varying + fixed;
+  int is_count = likelihood <= 2;
+  vector[L] lags = linspaced_vector(L, 0, L - 1);
+  array[G] int first_row;
+  array[G] int last_row;
+  array[N] int previous;
+  array[N - sum(follows)] int starts;
+  int started = 0;
+  for (n in 1 : N) {
+    first_row[group[N + 1 - n]] = N + 1 - n;
+    last_row[group[n]] = n;
+    previous[n] = n - follows[n];
+    if (!follows[n]) {
+      started += 1;
+      starts[started] = n;
+    }
+  }
+  vector[N] follows_previous = to_vector(follows);
+  vector[N] inverse_noise = inv(relative_noise[group]);
+
+  // A channel with one straight-line effect is just more columns of the design. The others are
+  // curved, and worked out row by row.
+  array[C] int first_column;
+  array[C] int curved_slot;
+  int K = varying;
+  int curved = 0;
+  for (c in 1 : C) {
+    int is_curved = random_slopes || half_slot[c];
+    first_column[c] = K + 1;
+    K += is_curved ? 0 : L;
+    curved += is_curved;
+    curved_slot[c] = is_curved * curved;
+  }
+  matrix[N, K] design;
+  array[curved] matrix[N, L] exposure;
+  array[C] matrix[L, L] lag_covariance;
+  array[C] vector[L] lag_share;
+  matrix[tested_rows, L] lit;
+  matrix[tested_rows, L] dark;
+  for (k in 1 : varying) {
+    design[ : , k] = row_columns[k];
+  }
+  for (c in 1 : C) {
+    matrix[N, L] own = lagged(timeline[c], slot, L);
+    vector[L] means = (rep_row_vector(1.0 / N, N) * own)';
+    lag_covariance[c] = crossprod(own) / N - means * means';
+    lag_share[c] = (share_weight' * own)';
+    if (curved_slot[c]) {
+      exposure[curved_slot[c]] = own;
+    } else {
+      design[ : , first_column[c] : first_column[c] + L - 1] = own;
+    }
+    for (t in 1 : tests) {
+      if (test_channel[t] == c) {
+        lit[test_end[t] + 1 : test_end[t + 1]] = own[tested_row[test_end[t] + 1 : test_end[t + 1]]];
+      }
+    }
+  }
+  for (lag in 1 : L) {
+    dark[ : , lag] = dark_exposure[lag];
+  }
+  matrix[G, K] design_means = group_means(design, row_weight, first_row, last_row);
+  matrix[G, fixed] group_design;
+  for (k in 1 : fixed) {
+    group_design[ : , k] = group_columns[k];
+  }
+  int has_size = max(abs(log_size)) > 0;
+}
+parameters {
+  vector[1 + P + C] whitened;
+  array[C] real<lower=0, upper=1> retention;
+  array[max(append_array({0}, delay_slot))] real<lower=0, upper=1> relative_delay;
+  array[max(append_array({0}, half_slot))] real<lower=0> half;
+  array[max(append_array({0}, slope_slot))] real<lower=0> hill_slope;
+  array[pooled_groups] real<lower=0> group_sd;
+  array[C * random_slopes] real<lower=0> strength_sd;
+  array[likelihood == 2] real<lower=0> dispersion;
+  array[1 - is_count] real<lower=0> noise;
+  array[autocorrelated] real<lower=-1, upper=1> autocorrelation;
+  array[likelihood == 4] real<lower=2> degrees;
+  vector[G] level_deviate;
+  array[C * random_slopes] vector[G] strength_deviate;
+}
+transformed parameters {
+  real intercept;
+  vector[P] slopes;
+  vector[G] group_intercept;
+  array[C] real coefficient;
+  array[C * random_slopes] real coefficient_sd;
+  array[C * random_slopes] vector[G] group_coefficient;
+  // Worked out here because the quantities above need the same row-by-row terms.
+  real log_density = 0;
+  {
+    vector[1 + P + C] linear = linear_estimate + linear_root * whitened;
+    vector[K] design_slopes = rep_vector(0, K);
+    vector[curved ? N : 0] curved_sum = rep_vector(0, curved ? N : 0);
+    vector[tested_rows] test_change = rep_vector(0, tested_rows);
+    slopes = linear[2 : P + 1];
+    design_slopes[1 : varying] = slopes[1 : varying];
+
+    for (c in 1 : C) {
+      real own_half = half_slot[c] ? half[half_slot[c]] : 1;
+      real own_slope = slope_slot[c] ? hill_slope[slope_slot[c]] : 1;
+      vector[L] raw_weights;
+      if (delay_slot[c]) {
+        raw_weights = delayed_weights(retention[c], (L - 1) * relative_delay[delay_slot[c]], lags);
+      } else {
+        raw_weights = geometric_weights(retention[c], lags);
+      }
+      vector[L] weights = raw_weights * inv(sum(raw_weights));
+
+      vector[curved_slot[c] ? N : 0] term;
+      real term_variance;
+      real term_share;
+      if (curved_slot[c]) {
+        term = exposure[curved_slot[c]] * weights;
+        term = saturate(term, half_slot[c], slope_slot[c], own_half, own_slope);
+        term_variance = dot_self(term) / N - square(sum(term) / N);
+        term_share = dot_product(share_weight, term);
+      } else {
+        term_variance = dot_product(weights, lag_covariance[c] * weights);
+        term_share = dot_product(lag_share[c], weights);
+      }
+
+      // The prior is on coefficient * leverage. Where the data say little, that is sampled.
+      real leverage = 1;
+      if (prior_on[c] == 1 && half_slot[c]) {
+        leverage = inv(1 + pow(own_half, own_slope));
+      } else if (prior_on[c] == 2) {
+        leverage = term_share;
+      } else if (prior_on[c] == 4) {
+        leverage = inv(sum(raw_weights));
+      }
+      real unit = pow(term_variance + 1e-8, informed[c] / 2) * pow(leverage, 1 - informed[c]);
+      real strength = sum(linear[1 + P + c : 1 + P + c]);
+      if (positive[c]) {
+        real softness = norm2(linear_root[1 + P + c]);
+        log_density += log_inv_logit(strength / softness);
+        strength = softness * log1p_exp(strength / softness);
+      }
+      coefficient[c] = strength / unit;
+      log_density += normal_lpdf(coefficient[c] * leverage | size_prior[c, 1], size_prior[c, 2])
+                     + log(leverage / unit);
+
+      if (random_slopes) {
+        vector[G] centre = rep_vector(strength, G);
+        vector[G] own = pooled(strength_deviate[c], strength_estimate[c], strength_precision[c],
+                               centre, strength_sd[c]);
+        group_coefficient[c] = own * inv(unit);
+        coefficient_sd[c] = strength_sd[c] / unit;
+        log_density += pooled_density(own, strength_precision[c], centre, strength_sd[c])
+                       + normal_lpdf(coefficient_sd[c] * leverage | 0, size_prior[c, 2] / 2)
+                       + log(leverage / unit);
+        curved_sum = curved_sum + term .* group_coefficient[c][group];
+      } else if (curved_slot[c]) {
+        curved_sum = curved_sum + term * coefficient[c];
+      } else {
+        design_slopes[first_column[c] : first_column[c] + L - 1] = weights * coefficient[c];
+      }
+
+      for (t in 1 : tests) {
+        if (test_channel[t] == c) {
+          int from = test_end[t] + 1;
+          int to = test_end[t + 1];
+          vector[to - from + 1] change = lit[from : to] * weights;
+          vector[to - from + 1] without = dark[from : to] * weights;
+          change = saturate(change, half_slot[c], slope_slot[c], own_half, own_slope);
+          without = saturate(without, half_slot[c], slope_slot[c], own_half, own_slope);
+          change = change - without;
+          if (random_slopes) {
+            test_change[from : to] = change .* group_coefficient[c][group[tested_row[from : to]]];
+          } else {
+            test_change[from : to] = change * coefficient[c];
+          }
+        }
+      }
+    }
+
+    // What the columns and channels add to each group's level.
+    vector[G] from_rows = design_means * design_slopes;
+    if (curved) {
+      vector[N] weighted = curved_sum .* row_weight;
+      from_rows = from_rows + group_sums(weighted, first_row, last_row);
+    }
+    vector[G] from_groups = group_design * slopes[varying + 1 : P];
+    real mean_level = sum(linear[1 : 1]);
+    intercept = mean_level - (sum(from_rows) + sum(from_groups)) / G;
+    log_density += normal_lpdf(prior_on_mean_level ? mean_level : intercept | intercept_prior[1],
+                               intercept_prior[2]);
+
+    real rho = autocorrelated ? autocorrelation[1] : 0;
+    real clarity = is_count ? 1 : (1 - rho) * (1 - rho + 2.0 * rho * G / N) / square(noise[1]);
+    real level_sd = pooled_groups ? group_sd[1] : intercept_prior[2];
+    vector[G] precision = rep_vector(clarity, G);
+    precision = precision .* level_precision;
+    vector[G] expected_level = intercept + from_rows + from_groups;
+    vector[G] level = pooled(level_deviate, level_estimate, precision, expected_level, level_sd);
+    log_density += pooled_density(level, precision, expected_level, level_sd);
+    group_intercept = level - from_rows - from_groups;
+
+    real shift = likelihood == 2 ? log(dispersion[1]) : 0;
+    vector[G] group_part = level - from_rows - shift;
+    vector[N] link = design * design_slopes + group_part[group];
+    if (curved) {
+      link = link + curved_sum;
+    }
+    if (has_size) {
+      link = link + log_size;
+    }
+
+    if (likelihood == 1) {
+      log_density += tempering * poisson_fit(observed, link);
+    } else if (likelihood == 2) {
+      log_density += tempering
+                     * negative_binomial_fit(observed, link, dispersion[1], distinct, occurrences);
+    } else {
+      vector[N] residual = (observed - link) .* inverse_noise;
+      vector[N] fresh = residual - rho * (follows_previous .* residual[previous]);
+      fresh[starts] = residual[starts] * sqrt(1 - square(rho));
+      log_density += tempering * size(starts) * log1m(square(rho)) / 2;
+      if (likelihood == 3) {
+        log_density += tempering * normal_fit(fresh, noise[1]);
+      } else {
+        log_density += tempering * student_t_fit(fresh, noise[1], degrees[1]);
+      }
+    }
+
+    for (t in 1 : tests) {
+      int from = test_end[t] + 1;
+      int to = test_end[t + 1];
+      vector[to - from + 1] gained = test_change[from : to];
+      if (is_count) {
+        gained = exp(link[tested_row[from : to]] + shift) .* (1 - exp(-gained));
+      }
+      log_density += normal_lpdf(lift[t] | dot_product(tested_value[from : to], gained),
+                                 lift_error[t]);
+    }
+    log_density += -0.5 * dot_self(slope_prior_root * (slopes - slope_prior_mean));
+  }
+}
+model {
+  target += log_density;
+  for (c in 1 : C) {
+    retention[c] ~ beta(retention_prior[c, 1], retention_prior[c, 2]);
+    if (delay_slot[c]) {
+      relative_delay[delay_slot[c]] ~ beta(delay_prior[c, 1], delay_prior[c, 2]);
+    }
+    if (half_slot[c]) {
+      half[half_slot[c]] ~ lognormal(half_prior[c, 1], half_prior[c, 2]);
+    }
+  }
+  hill_slope ~ lognormal(0.2, 0.4);
+  group_sd ~ student_t(group_sd_prior[1], group_sd_prior[2], group_sd_prior[3]);
+  dispersion ~ lognormal(dispersion_prior[1], dispersion_prior[2]);
+  noise ~ normal(0, noise_prior_scale);
+  degrees ~ gamma(2, 0.1);
+  for (rho in autocorrelation) {
+    target += log1m(square(rho));
+  }
+}

@@ -1,0 +1,54 @@
+"""The compile cache. A program is built once for its sources, flags and CmdStan."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from mixwell_stan.toolchain import CmdStan, ToolchainError, cache_folder, cmdstan
+
+SOURCES = Path(__file__).parent
+PROGRAM = SOURCES / "mix.stan"
+# O1 stores whole vectors on the autodiff tape instead of single numbers, which the program's
+# speed rests on. Its indices all come from checked data.
+FLAGS = ("STANCFLAGS=--O1 --include-paths={folder}", "STAN_NO_RANGE_CHECKS=true")
+
+
+def executable(program: Path = PROGRAM) -> Path:
+    """Compiles the program if need be, which takes about a minute. Safe to call concurrently."""
+    toolchain = cmdstan()
+    digest = hashlib.sha256(repr((FLAGS, toolchain.home, toolchain.version)).encode())
+    for source in (program, *sorted(SOURCES.glob("functions/*.stan"))):
+        digest.update(source.read_bytes())
+    target = cache_folder() / "programs" / digest.hexdigest()[:16] / program.stem
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                _build(program, target, toolchain)
+    return target
+
+
+def _build(program: Path, target: Path, toolchain: CmdStan) -> None:
+    # Not in the cache, whose path may hold spaces that make cannot handle.
+    with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
+        shutil.copytree(SOURCES / "functions", Path(folder) / "functions")
+        built = Path(shutil.copy(program, folder)).with_suffix("")
+        run = subprocess.run(
+            ["make", *(flag.format(folder=folder) for flag in FLAGS), str(built)],
+            cwd=toolchain.home,
+            # An outer make's settings must not reach this one.
+            env=os.environ | toolchain.environment | {"MAKEFLAGS": ""},
+            capture_output=True,
+            text=True,
+        )
+        if run.returncode:
+            raise ToolchainError(
+                f"CmdStan in {toolchain.home} could not build {program.name}. It needs make, a "
+                f"C++17 compiler and 4 GB of memory.\n{run.stderr[-2000:]}"
+            )
+        Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -1,0 +1,125 @@
+"""One run of CmdStan's sampler."""
+
+import io
+import logging
+import re
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from cmdstanpy import CmdStanModel
+
+from mixwell.data.panel import Floats
+from mixwell_workers.bayes.starts import Point
+from mixwell_workers.work import WorkError, Workspace
+
+logging.getLogger("cmdstanpy").disabled = True
+
+
+@dataclass(frozen=True)
+class Run:
+    """The metric is never adapted: warm-up tunes the step size alone."""
+
+    phase: str
+    starts: list[Point]
+    metric: Floats
+    warmup: int
+    draws: int
+    acceptance: float
+    seed: int
+    step_size: list[float] | float = 0.3
+    max_depth: int = 9
+    with_gradients: bool = False
+
+
+@dataclass(frozen=True)
+class Chains:
+    values: dict[str, Floats]
+    """[chain, draw, ...] The program's variables, and the sampler's, such as `divergent__`."""
+    positions: Floats
+    """[chain, draw, parameter] Unconstrained. Empty unless the run was `with_gradients`."""
+    gradients: Floats
+
+    def last_points(self, like: Point) -> list[Point]:
+        chains = range(len(self.values["lp__"]))
+        return [{name: self.values[name][chain, -1] for name in like} for chain in chains]
+
+
+class _Console(io.TextIOBase):
+    """Turns the chains' console lines into progress. Their files stay empty until the end."""
+
+    def __init__(self, run: Run, workspace: Workspace) -> None:
+        self.run, self.workspace = run, workspace
+        self.done = [0] * len(run.starts)
+
+    def write(self, text: str) -> int:
+        if found := re.match(r"Chain \[(\d+)\] Iteration:\s*(\d+)", text):
+            self.done[int(found[1]) - 1] = int(found[2])
+            total = len(self.done) * (self.run.warmup + self.run.draws)
+            self.workspace.progress(self.run.phase, sum(self.done) / total)
+        return len(text)
+
+
+def run_chains(program: CmdStanModel, data: Path, run: Run, workspace: Workspace) -> Chains:
+    adaptation = {
+        "adapt_delta": run.acceptance,
+        "adapt_init_phase": 0,
+        "adapt_metric_window": 0,
+        "adapt_step_size": run.warmup,
+    }
+    try:
+        with redirect_stdout(_Console(run, workspace)):
+            fit = program.sample(
+                data=data,
+                chains=len(run.starts),
+                parallel_chains=workspace.cores,
+                seed=run.seed,
+                inits=run.starts,
+                inv_metric=run.metric,
+                step_size=run.step_size,
+                iter_warmup=run.warmup,
+                iter_sampling=run.draws,
+                max_treedepth=run.max_depth,
+                adapt_engaged=run.warmup > 0,
+                save_diagnostics=run.with_gradients,
+                output_dir=workspace.folder,
+                show_console=True,
+                refresh=max((run.warmup + run.draws) // 50, 1),
+                **(adaptation if run.warmup else {}),  # type: ignore[arg-type]
+            )
+    except RuntimeError as error:
+        if signal := re.search(r"retcodes=\[[^\]]*-(\d+)", str(error)):
+            raise ChildProcessError(
+                f"A chain was ended by signal {signal[1]}. The usual cause is a lack of memory."
+            ) from error
+        if "Initialization failed" in str(error) or "Posterior is improper" in str(error):
+            raise WorkError(
+                "The sampler found no values that make this data possible. Check the target for "
+                "extreme values, and that any priors and lift tests are in its units."
+            ) from error
+        raise
+
+    table = _read(fit.csv_files)
+    values = {
+        name: variable.extract_reshape(table)
+        for name, variable in (fit.metadata.method_vars | fit.metadata.stan_vars).items()
+    }
+    if not run.with_gradients:
+        return Chains(values, np.empty(0), np.empty(0))
+    latent = _read(fit.diagnostic_files or [])[..., len(fit.metadata.method_vars) :]
+    positions, _momenta, gradients = np.split(latent, 3, axis=-1)
+    return Chains(values, positions, gradients)
+
+
+def _read(files: list[str]) -> Floats:
+    """[chain, draw, column] Polars reads these several times faster than CmdStanPy does."""
+    tables = []
+    for file in files:
+        with Path(file).open() as lines:
+            names = next(line for line in lines if not line.startswith("#")).strip().split(",")
+        schema = dict.fromkeys(names, pl.Float64)
+        tables.append(pl.read_csv(file, comment_prefix="#", schema=schema).to_numpy())
+        Path(file).unlink()
+    return np.stack(tables)

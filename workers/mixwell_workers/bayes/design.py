@@ -1,0 +1,90 @@
+"""The rows that a model learns from, on the scales that it uses inside."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell_workers.bayes.structure import Structure
+from mixwell_workers.features.lags import Timeline, follows_previous
+
+
+@dataclass(frozen=True)
+class Design:
+    structure: Structure
+    panel: Panel
+    """Only the rows with a target, and the groups that have any."""
+    timeline: Timeline
+    """With the exposure of all rows, and the slots of these."""
+    multiplier: Floats
+    """[row]"""
+    columns: Floats
+    """[row, column] The structure's baseline, then each group's mean exposures, if any."""
+    group_means: int
+    """How many of the last columns are mean exposures."""
+
+    @classmethod
+    def of(cls, panel: Panel, structure: Structure, group_means: bool) -> Self:
+        seen = panel.observed
+        timeline = structure.timeline(panel)
+        means = np.empty((len(panel.group_names), 0))
+        if group_means and _pools_groups(panel, structure):
+            first = np.searchsorted(panel.group, np.arange(len(panel.group_names)))
+            means = np.add.reduceat(timeline.values[timeline.slot], first)
+            means /= np.bincount(panel.group)[:, None]
+            means -= means.mean(axis=0)
+        return cls(
+            structure,
+            panel.take(seen),
+            replace(timeline, slot=timeline.slot[seen]),
+            structure.multiplier(panel)[seen],
+            np.hstack([structure.baseline(panel), means[panel.group]])[seen],
+            means.shape[1],
+        )
+
+    @property
+    def pools_groups(self) -> bool:
+        return _pools_groups(self.panel, self.structure)
+
+    @cached_property
+    def observed(self) -> Floats:
+        """[row] Counts as they are, and any other target on the link scale."""
+        target = self.panel.target
+        return target if self.structure.is_count else target / self.multiplier
+
+    @cached_property
+    def follows(self) -> Mask:
+        return follows_previous(self.panel)
+
+    @cached_property
+    def first_row(self) -> Ints:
+        """[group]"""
+        return np.flatnonzero(np.diff(self.panel.group, prepend=-1))
+
+    @cached_property
+    def varies(self) -> Mask:
+        """[column] Whether it changes within any group."""
+        return (self.columns != self.columns[self.first_row][self.panel.group]).any(axis=0)  # type: ignore[no-any-return]
+
+    def group_sums(self, values: Floats) -> Floats:
+        """[group, ...] of [row, ...]"""
+        return np.add.reduceat(values, self.first_row)
+
+    @cached_property
+    def group_level(self) -> Floats:
+        """[row] A first guess at the link: its group's mean."""
+        if self.structure.is_count:
+            overall = (self.observed.sum() + 0.5) / self.multiplier.sum()
+            events = self.group_sums(self.observed) + 0.5
+            level = np.log(events / (self.group_sums(self.multiplier) + 0.5 / overall))
+        else:
+            level = self.group_sums(self.observed) / np.bincount(self.panel.group)
+        return level[self.panel.group]  # type: ignore[no-any-return]
+
+
+def _pools_groups(panel: Panel, structure: Structure) -> bool:
+    """Groups that were scaled by their own targets all have the same level, by construction.
+    Pooling those levels would count against every channel."""
+    return len(panel.group_names) > 1 and (structure.is_count or panel.size is not None)

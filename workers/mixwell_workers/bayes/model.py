@@ -1,0 +1,175 @@
+"""A fitted Bayesian model: posterior draws that predict the target for any panel."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.bayes.structure import Structure
+from mixwell_workers.features.lags import follows_previous
+
+FORMAT_VERSION = 1
+# Blocks of about this many numbers stay in the processor's cache.
+BLOCK_CELLS = 64_000
+# A prior-only run can imply rates that overflow.
+HIGHEST_LOG_RATE = 30
+
+
+@dataclass(frozen=True)
+class Draws:
+    """On the model's own scales. The last axis of each is the draw."""
+
+    slopes: Floats
+    """[baseline column, draw]"""
+    intercepts: Floats
+    """[group, draw]"""
+    new_intercept: Floats
+    """[mean or sd, draw] Of a group that was not fitted."""
+    coefficient: Floats
+    """[channel, draw]"""
+    coefficient_sd: Floats
+    """[channel, draw] Between groups. Zero without random slopes."""
+    group_coefficient: Floats
+    """[channel, group, draw] No groups without random slopes."""
+    shape: Floats
+    """[retention, delay, half or slope; channel; draw]"""
+    noise: Floats
+    """[sd, autocorrelation, degrees of freedom or dispersion; draw]"""
+    future_bend: Floats
+    """[draw] The slope changes after the fitted periods, as one multiple of their joint sd."""
+
+    def thinned(self, most: int) -> Self:
+        count = len(self.future_bend)
+        kept = np.linspace(0, count - 1, min(most, count)).round().astype(int)
+        return replace(self, **{f.name: getattr(self, f.name)[..., kept] for f in fields(self)})
+
+
+@dataclass(frozen=True)
+class BayesFitted:
+    structure: Structure
+    groups: tuple[str, ...]
+    """Those that had a target to learn from."""
+    relative_noise: Floats
+    """[group]"""
+    posterior: Draws
+
+    @property
+    def draws(self) -> int:
+        return len(self.posterior.future_bend)
+
+    def on(self, panel: Panel) -> "BayesPredictor":
+        return BayesPredictor(self, panel)
+
+    def to_bytes(self) -> bytes:
+        archive = io.BytesIO()
+        np.savez(
+            archive,
+            allow_pickle=False,
+            format_version=FORMAT_VERSION,
+            structure=self.structure.model_dump_json().encode(),
+            groups=np.array(self.groups, dtype=str),
+            relative_noise=self.relative_noise,
+            **vars(self.posterior),
+        )
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content)) as archive:
+            return cls(
+                Structure.model_validate_json(archive["structure"].item()),
+                tuple(archive["groups"].tolist()),
+                archive["relative_noise"],
+                Draws(**{field.name: archive[field.name] for field in fields(Draws)}),
+            )
+
+
+class BayesPredictor:
+    def __init__(self, model: BayesFitted, panel: Panel) -> None:
+        self.structure, self.posterior, self.panel = model.structure, model.posterior, panel
+        structure, posterior = self.structure, self.posterior
+        self.timeline = structure.timeline(panel)
+        self.baseline = structure.baseline(panel)
+        self.bending = structure.calendar.future_bending(panel)
+        self.multiplier = structure.multiplier(panel)
+        self.follows = follows_previous(panel)
+        self.weights = []
+        for channel, form in enumerate(structure.channels):
+            weights = form.weights(*posterior.shape[:2, channel], max_lag=structure.max_lag)
+            self.weights.append(weights / weights.sum(axis=0))
+        # Continuous noise is correlated within a block, so those blocks hold long stretches.
+        self.block_rows = max(BLOCK_CELLS // model.draws, 64 if structure.is_count else 256)
+
+        known = {name: index for index, name in enumerate(model.groups)}
+        place = np.array([known.get(name, -1) for name in panel.group_names])
+        self.relative_noise = np.where(place >= 0, model.relative_noise[place], 1.0)
+        self.intercepts = posterior.intercepts[place]
+        self.random_slopes = posterior.group_coefficient.size > 0
+        self.coefficients = (
+            posterior.group_coefficient[:, place]
+            if self.random_slopes
+            else posterior.coefficient[:, None]
+        )
+        for group in np.flatnonzero(place < 0):
+            # Seeded by name, so a new group is the same group in every scenario.
+            random = np.random.default_rng(zlib.crc32(panel.group_names[group].encode()))
+            luck = random.standard_normal((1 + len(self.weights), model.draws))
+            mean, sd = posterior.new_intercept
+            self.intercepts[group] = mean + sd * luck[0]
+            if self.random_slopes:
+                own = posterior.coefficient + posterior.coefficient_sd * luck[1:]
+                self.coefficients[:, group] = own
+
+    def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
+        structure, posterior, group = self.structure, self.posterior, self.panel.group[rows]
+        baseline = self.intercepts[group] + self.baseline[rows] @ posterior.slopes
+        if self.bending[rows].any():
+            baseline += self.bending[rows, None] * posterior.future_bend
+        stocks = [
+            self.timeline.lagged(channel, rows) @ weights
+            for channel, weights in enumerate(self.weights)
+        ]
+
+        def term(channel: int, scale: float) -> Floats:
+            # Scaling the stock is the same as moving the half point, or scaling a straight line.
+            form, (half, slope) = structure.channels[channel], posterior.shape[2:, channel]
+            coefficient = self.coefficients[channel, group if self.random_slopes else 0]
+            saturated = form.saturate(stocks[channel], half / scale, slope)
+            return saturated * (coefficient if form.hill else coefficient * scale)  # type: ignore[no-any-return]
+
+        terms = [term(channel, 1.0) for channel in range(len(stocks))]
+        full = sum(terms, baseline)
+        multiplier = self.multiplier[rows, None]
+        for variant in scales:
+            link = full.copy()
+            for channel in np.flatnonzero(variant != 1).tolist():
+                link -= terms[channel]
+                if variant[channel]:
+                    link += term(channel, variant[channel])
+            if structure.is_count:
+                np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
+            link *= multiplier
+            yield link
+
+    def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
+        sd, autocorrelation, degrees, dispersion = self.posterior.noise
+        likelihood = self.structure.likelihood
+        if likelihood == "negative_binomial":
+            expected = expected * random.standard_gamma(dispersion, expected.shape) / dispersion
+        if self.structure.is_count:
+            return random.poisson(np.minimum(expected, 1e15)).astype(float)
+        noise = sd * (
+            random.standard_t(degrees, expected.shape)
+            if likelihood == "student_t"
+            else random.standard_normal(expected.shape)
+        )
+        follows = self.follows[rows] & (np.diff(rows, prepend=-2) == 1)
+        noise[~follows] /= np.sqrt(1 - autocorrelation**2)
+        for row in np.flatnonzero(follows):
+            noise[row] += autocorrelation * noise[row - 1]
+        scale = self.multiplier[rows] * self.relative_noise[self.panel.group[rows]]
+        return expected + scale[:, None] * noise  # type: ignore[no-any-return]

@@ -1,0 +1,116 @@
+"""What a Bayesian fit reports of its own: parameters, carryover, group effects and draws."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xarray as xr
+
+from mixwell.schemas.results import CarryoverCurve, Parameter
+from mixwell_workers.analysis.estimates import band, estimate
+from mixwell_workers.bayes.convergence import Convergence
+from mixwell_workers.bayes.model import Draws
+from mixwell_workers.bayes.posterior import Quantity, Values, effect_unit
+from mixwell_workers.bayes.rough import RoughFit
+
+SAMPLE_STATS = {
+    "lp": "lp__",
+    "acceptance_rate": "accept_stat__",
+    "step_size": "stepsize__",
+    "tree_depth": "treedepth__",
+    "n_steps": "n_leapfrog__",
+    "energy": "energy__",
+}
+
+
+def parameters(found: list[Quantity], convergence: Convergence, interval: float) -> list[Parameter]:
+    return [
+        Parameter(
+            name=quantity.name,
+            term=quantity.term,
+            sd=quantity.draws.std(),
+            ess_bulk=convergence.ess_bulk[index],
+            ess_tail=convergence.ess_tail[index],
+            r_hat=convergence.r_hat[index],
+            **estimate(quantity.draws, interval).model_dump(),
+        )
+        for index, quantity in enumerate(found)
+    ]
+
+
+def carryover_curves(rough: RoughFit, draws: Draws, interval: float) -> list[CarryoverCurve]:
+    """Where a channel saturates, the unit is added to a steady exposure at its typical level."""
+    structure, curves = rough.design.structure, []
+    for index, form in enumerate(structure.channels):
+        retention, delay, half, slope = draws.shape[:, index]
+        weights = form.weights(retention, delay, structure.max_lag)
+        total = draws.coefficient[index] * structure.target_unit / form.typical
+        if form.hill:
+            total *= slope * half**slope / (1 + half**slope) ** 2
+        curves.append(
+            CarryoverCurve(
+                channel=rough.design.panel.channels[index],
+                lag=list(range(structure.max_lag)),
+                total=estimate(total, interval),
+                **band(total * weights / weights.sum(axis=0), interval),
+            )
+        )
+    return curves
+
+
+def group_effects(rough: RoughFit, draws: Draws, interval: float) -> pl.DataFrame:
+    """Each group's intercept less the average group's and, with random slopes, its own effects."""
+    panel, unit = rough.design.panel, rough.design.structure.target_unit
+    parts = [("intercept", None, unit * (draws.intercepts - draws.new_intercept[0]))]
+    if rough.model.random_slopes:
+        parts += [
+            ("effect", name, draws.group_coefficient[index] * effect_unit(rough, draws, index))
+            for index, name in enumerate(panel.channels)
+        ]  # fmt: skip
+    return pl.concat(
+        pl.DataFrame({"group": panel.group_names}).with_columns(
+            name=pl.lit(name), term=pl.lit(term, dtype=pl.String), **band(values, interval)
+        )
+        for name, term, values in parts
+    )
+
+
+def netcdf(
+    rough: RoughFit, draws: Draws, found: list[Quantity], values: Values, folder: Path
+) -> bytes:
+    """Every draw, laid out as ArviZ expects."""
+    panel, axes = rough.design.panel, ("chain", "draw")
+    size = values["lp__"].shape
+
+    def by_chain(array: np.ndarray) -> np.ndarray:
+        return np.moveaxis(array, -1, 0).reshape(*size, *array.shape[:-1])
+
+    coords: dict[str, object] = {"chain": np.arange(size[0]), "draw": np.arange(size[1])}
+    stats = xr.Dataset({name: (axes, values[own]) for name, own in SAMPLE_STATS.items()}, coords)
+    stats["diverging"] = (axes, values["divergent__"] > 0)
+    posterior: dict[str, object] = {}
+    for name in dict.fromkeys(quantity.name for quantity in found):
+        own = [quantity for quantity in found if quantity.name == name]
+        if own[0].term is None:
+            posterior[name] = (axes, by_chain(own[0].draws))
+        else:
+            coords[f"{name}_term"] = [quantity.term for quantity in own]
+            stacked = np.stack([quantity.draws for quantity in own])
+            posterior[name] = ((*axes, f"{name}_term"), by_chain(stacked))
+    if len(panel.group_names) > 1:
+        coords["group"] = list(panel.group_names)
+        intercepts = draws.intercepts * rough.design.structure.target_unit
+        posterior["group_intercept"] = ((*axes, "group"), by_chain(intercepts.astype(np.float32)))
+    if rough.model.random_slopes:
+        units = np.stack([effect_unit(rough, draws, c) for c in range(len(panel.channels))])
+        effects = (draws.group_coefficient * units[:, None]).astype(np.float32)
+        posterior["group_effect"] = ((*axes, "effect_term", "group"), by_chain(effects))
+    tree = xr.DataTree.from_dict(
+        {
+            "posterior": xr.Dataset(posterior, coords),
+            "sample_stats": stats,
+            "observed_data": xr.Dataset({"target": ("row", panel.target)}),
+        }
+    )
+    tree.to_netcdf(path := folder / "draws.nc", engine="h5netcdf")
+    return path.read_bytes()

@@ -1,0 +1,156 @@
+"""The Stan program's data."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.schemas.bayes import Likelihood
+from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.rough import RoughFit
+
+StanData = dict[str, Any]
+
+
+def column_order(design: Design) -> Ints:
+    """The program's slopes are those of the columns that vary within groups, then the others."""
+    return np.argsort(~design.varies, kind="stable")
+
+
+def stan_data(rough: RoughFit, whole: Panel) -> StanData:
+    """`whole` is the panel with the rows whose target is missing."""
+    return _rows(rough) | _channels(rough) | _tests(rough, whole) | _priors(rough) | _steer(rough)
+
+
+def _rows(rough: RoughFit) -> StanData:
+    design, structure = rough.design, rough.design.structure
+    observed = design.observed.astype(np.int64) if structure.is_count else design.observed
+    is_binomial = structure.likelihood == "negative_binomial"
+    distinct, occurrences = np.unique(observed if is_binomial else [], return_counts=True)
+    return {
+        "N": len(observed),
+        "G": len(design.first_row),
+        "group": design.panel.group + 1,
+        "observed": observed,
+        "log_size": np.log(design.multiplier) * structure.is_count,
+        "likelihood": get_args(Likelihood).index(structure.likelihood) + 1,
+        "tempering": rough.tempering,
+        "distinct_counts": len(distinct),
+        "distinct": distinct,
+        "occurrences": occurrences,
+        "relative_noise": rough.relative_noise,
+        "autocorrelated": int(bool(rough.model.autocorrelation) and not structure.is_count),
+        "follows": design.follows.astype(int),
+        "varying": design.varies.sum(),
+        "fixed": (~design.varies).sum(),
+        "row_columns": design.columns[:, design.varies].T,
+        "group_columns": design.columns[design.first_row][:, ~design.varies].T,
+    }
+
+
+def _channels(rough: RoughFit) -> StanData:
+    timeline = rough.design.timeline
+    free = np.array([space.free for space in rough.spaces]).reshape(-1, 4)
+    slots = (free.cumsum(axis=0) * free).astype(int)
+    return {
+        "C": len(free),
+        "L": timeline.max_lag,
+        "slots": len(timeline.values),
+        "timeline": timeline.values.T,
+        "slot": timeline.slot + 1,
+        "delay_slot": slots[:, 1],
+        "half_slot": slots[:, 2],
+        "slope_slot": slots[:, 3],
+        "random_slopes": int(rough.model.random_slopes),
+    }
+
+
+def _tests(rough: RoughFit, whole: Panel) -> StanData:
+    design = rough.design
+    tests, rows, dark = [], [], [np.empty((0, design.structure.max_lag))]
+    for test in [] if rough.model.prior_only else rough.model.lift_tests:
+        tested = whole.rows_in(test, test.groups)
+        # A holdout may hide part of a test, and the rest cannot be held to the whole lift.
+        if whole.observed[tested].all():
+            channel = whole.channels.index(test.channel)
+            without = replace(whole, exposure=whole.exposure * ~tested[:, None])
+            dark.append(design.structure.timeline(without).lagged(channel, np.flatnonzero(tested)))
+            rows.append(np.flatnonzero(tested[whole.observed]))
+            tests.append(test)
+    tested_row = np.concatenate([np.empty(0, dtype=int), *rows])
+    # A count's link already holds its size.
+    value = design.panel.value * (1 if design.structure.is_count else design.multiplier)
+    return {
+        "tests": len(tests),
+        "tested_rows": len(tested_row),
+        "test_channel": [whole.channels.index(test.channel) + 1 for test in tests],
+        "test_end": np.cumsum([0, *map(len, rows)]),
+        "tested_row": tested_row + 1,
+        "dark_exposure": np.vstack(dark).T,
+        "tested_value": value[tested_row],
+        "lift": [test.lift for test in tests],
+        "lift_error": [test.standard_error for test in tests],
+    }
+
+
+def _priors(rough: RoughFit) -> StanData:
+    priors, order = rough.priors, column_order(rough.design)
+    return {
+        "prior_on": [int(prior.on) for prior in priors.channels],
+        "positive": [int(prior.positive) for prior in priors.channels],
+        **{
+            f"{name}_prior": np.array([getattr(prior, name) for prior in priors.channels])
+            for name in ("size", "retention", "delay", "half")
+        },
+        "share_weight": priors.share_weight,
+        "prior_on_mean_level": int(priors.on_mean_level),
+        "intercept_prior": priors.intercept,
+        "slope_prior_mean": priors.slope_mean[order],
+        "slope_prior_root": rough.slope_root[:, order],
+        "pooled_groups": int(rough.design.pools_groups),
+        "group_sd_prior": priors.group_sd,
+        "dispersion_prior": priors.dispersion,
+        "noise_prior_scale": priors.noise_scale,
+    }
+
+
+def _steer(rough: RoughFit) -> StanData:
+    design, working, first = rough.design, rough.working, rough.first_channel
+    terms = rough.columns[:, first:]
+    prior_sd = np.array([prior.size[1] for prior in rough.priors.channels]) / rough.leverage
+    informed = np.clip(1 - np.diag(rough.covariance)[first:] / prior_sd**2, 0, 1)
+    unit = (terms.var(axis=0) + 1e-8) ** (informed / 2) * rough.leverage ** (1 - informed)
+    order = np.r_[0, 1 + column_order(design), first + np.arange(len(unit))]
+    factor = np.r_[np.ones(first), unit]
+    estimate = rough.estimate * factor
+    covariance = rough.covariance * np.outer(factor, factor)
+    for index, prior in enumerate(rough.priors.channels, first):
+        if prior.positive:
+            estimate[index] = max(estimate[index], -np.sqrt(covariance[index, index]))
+
+    level_precision = design.group_sums(working.precision)
+    if not design.structure.is_count:
+        level_precision *= rough.noise**2  # The program divides by the noise that it samples.
+    own_estimate, own_precision = _own_coefficients(rough)
+    random_slopes = rough.model.random_slopes
+    return {
+        "row_weight": working.row_weight,
+        "level_estimate": design.group_sums(working.row_weight * working.response),
+        "level_precision": level_precision,
+        "linear_estimate": estimate[order],
+        "linear_root": np.linalg.cholesky(covariance[np.ix_(order, order)]),
+        "informed": informed,
+        "strength_estimate": (own_estimate * unit).T if random_slopes else [],
+        "strength_precision": (own_precision / unit**2).T if random_slopes else [],
+    }
+
+
+def _own_coefficients(rough: RoughFit) -> tuple[Floats, Floats]:
+    """[group, channel] Each group's own estimate of each coefficient, and its precision."""
+    design, working, first = rough.design, rough.working, rough.first_channel
+    within = working.split(np.c_[rough.columns[:, first:], working.response - rough.link])[0]
+    terms, residual = within[:, :-1], within[:, -1:]
+    precision = design.group_sums(terms**2)
+    departure = design.group_sums(terms * residual) / (precision + 1e-9)
+    return rough.estimate[first:] + departure, precision

@@ -1,0 +1,88 @@
+"""Where chains start, and a first guess at the scale of each parameter."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from mixwell.data.panel import Floats
+from mixwell_workers.bayes.rough import RoughFit
+from mixwell_workers.bayes.shapes import PARAMETERS, ShapeSpace
+from mixwell_workers.bayes.stan_data import StanData
+
+# Chains start from a flattened posterior of the shapes, so that R-hat can see several modes.
+FLATTENING = 3
+STEP = 0.15
+# These come last among the program's parameters. Each is close to a standard normal.
+DEVIATES = ("level_deviate", "strength_deviate")
+
+Point = dict[str, Any]
+
+
+def starting_point(rough: RoughFit, data: StanData, random: np.random.Generator) -> Point:
+    point: Point = {"whitened": random.standard_normal(len(rough.estimate))}
+    point |= {name: [] for name in PARAMETERS}
+    for space, variance in zip(rough.spaces, shape_variances(rough), strict=True):
+        known = rough.candidates[space.channel]
+        shape = random.choice(known.shapes.T, p=softmax(known.score / FLATTENING))
+        values = ShapeSpace.constrain(shape + random.normal(0, np.sqrt(variance) / 2))
+        for index in np.flatnonzero(space.free):
+            point[PARAMETERS[index]].append(values[index])
+    for name, (values, variance) in _scalars(rough, data).items():
+        jitter = np.exp(random.normal(0, np.sqrt(variance) / 2, len(values)))
+        point[name] = np.array(values) * (1 if name == "autocorrelation" else jitter)
+    point["level_deviate"] = random.standard_normal(data["G"])
+    point["strength_deviate"] = random.standard_normal((len(data["strength_estimate"]), data["G"]))
+    return {name: value for name, value in point.items() if np.size(value)}
+
+
+def guessed_variances(rough: RoughFit, data: StanData) -> Floats:
+    """Of the unconstrained parameters before the deviates, in the program's order."""
+    free = np.array([space.free for space in rough.spaces], dtype=bool).reshape(-1, 4)
+    return np.concatenate(
+        [
+            np.ones(len(rough.estimate)),
+            shape_variances(rough).T[free.T],
+            *(
+                np.full(len(values), variance)
+                for values, variance in _scalars(rough, data).values()
+            ),
+        ]
+    )
+
+
+def shape_variances(rough: RoughFit) -> Floats:
+    """[channel, parameter] From the curvature of the score at the best shape."""
+    variances = np.ones((len(rough.spaces), 4))
+    for space in rough.spaces:
+        steps = STEP * np.eye(4)[:, space.free]
+        best = rough.candidates[space.channel].best
+        score = rough.scores(space, best + np.c_[steps, -steps, np.zeros(4)])
+        curvature = (2 * score[-1] - score[:-1].reshape(2, -1).sum(axis=0)) / STEP**2
+        variances[space.channel, space.free] = 1 / np.maximum(np.abs(curvature), 1)
+    return variances
+
+
+def _scalars(rough: RoughFit, data: StanData) -> dict[str, tuple[list[float], float]]:
+    """The variance parameters that this model has: values, and unconstrained variance."""
+    rows, likelihood = data["N"] * rough.tempering, rough.design.structure.likelihood
+    mean = rough.design.multiplier * np.exp(rough.link) if rough.model.is_count else np.zeros(1)
+    overdispersed = ((mean / (mean + rough.dispersion)) ** 2).sum() * rough.tempering
+    strength_sd = []
+    for own, precision in zip(data["strength_estimate"], data["strength_precision"], strict=True):
+        weight = precision + 1e-9
+        excess = np.average((own - np.average(own, weights=weight)) ** 2, weights=weight)
+        excess = max(excess - 1 / weight.mean(), 0.1 / weight.mean())
+        strength_sd.append(min(np.sqrt(excess), 0.1))
+    groups = (rough.working.reliability**2).sum()
+    return {
+        "group_sd": ([rough.group_sd] * data["pooled_groups"], 1 / (2 * groups + 1)),
+        "strength_sd": (strength_sd, 4 / (data["G"] + 4)),
+        "dispersion": (
+            [rough.dispersion] * (likelihood == "negative_binomial"),
+            1 / (overdispersed / 2 + 1),
+        ),
+        "noise": ([rough.noise] * (not rough.model.is_count), 1 / (2 * rows + 1)),
+        "autocorrelation": ([rough.autocorrelation] * data["autocorrelated"], 5 / (rows + 5)),
+        "degrees": ([15.0] * (likelihood == "student_t"), 100 / (rows + 200)),
+    }

@@ -1,0 +1,136 @@
+"""The form of a Bayesian model, and the scales that are frozen when it is fitted."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Panel
+from mixwell.schemas.base import Schema, settled
+from mixwell.schemas.bayes import COUNT_LIKELIHOODS, BayesModel, Likelihood
+from mixwell.schemas.columns import Channel
+from mixwell.schemas.problems import invalid
+from mixwell_workers.features.calendar import Calendar
+from mixwell_workers.features.lags import Timeline, lag_weights
+
+
+class ChannelForm(Schema):
+    delayed: bool
+    hill: bool
+    free_slope: bool
+    normalise: bool
+    per_size: bool
+    """Whether exposure is divided by its group's relative size."""
+    typical: float
+    """The mean exposure above zero. Inside the model, exposure is a multiple of this."""
+
+    def weights(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
+        """[lag, draw] Not normalised."""
+        return lag_weights(retention, delay if self.delayed else None, max_lag)
+
+    def saturate(self, stock: Floats, half: Floats, slope: Floats) -> Floats:
+        """`stock` is [row, draw], and the parameters are [draw]."""
+        if not self.hill:
+            return stock
+        if self.free_slope:
+            stock, half = stock**slope, half**slope
+        return stock / (stock + half)
+
+
+class Structure(Schema):
+    likelihood: Likelihood
+    max_lag: int
+    calendar: Calendar
+    channels: list[ChannelForm]
+    group_size: dict[str, float]
+    """Relative to the average group: from the size column or, for a continuous target without
+    one, from the target."""
+    size_unit: float | None
+    """The mean of the size column."""
+    target_unit: float
+    """What 1 on the link scale is in the target's units, for a group of average size. 1 for
+    counts."""
+
+    @classmethod
+    def of(cls, panel: Panel, model: BayesModel, channels: list[Channel]) -> Self:
+        seen, groups = panel.observed, len(panel.group_names)
+        magnitude = np.abs(panel.target[seen])
+        if panel.size is not None:
+            sizes = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
+        elif model.is_count:
+            sizes = np.ones(groups)
+        else:
+            rows = np.bincount(panel.group[seen], minlength=groups)
+            means = np.bincount(panel.group[seen], magnitude, groups) / np.maximum(rows, 1)
+            sizes = np.where(means > 0, means, magnitude.mean())
+        relative = sizes / sizes.mean()
+        row_size = relative[panel.group] if panel.size is None else panel.size / sizes.mean()
+
+        forms = []
+        for channel, exposure in zip(channels, panel.exposure.T, strict=True):
+            hill = channel.saturation == "hill"
+            active = exposure > 0
+            is_flag = not active.any() or np.ptp(exposure[active]) == 0
+            per_size = not is_flag and (hill or not model.is_count)
+            scaled = exposure / relative[panel.group] if per_size else exposure
+            forms.append(
+                ChannelForm(
+                    delayed=channel.kernel == "delayed",
+                    hill=hill,
+                    free_slope=settled(channel.free_slope),
+                    normalise=settled(channel.normalise),
+                    per_size=per_size,
+                    typical=scaled[active].mean() if active.any() else 1.0,
+                )
+            )
+        return cls(
+            likelihood=settled(model.likelihood),
+            max_lag=settled(model.max_lag),
+            calendar=Calendar.of(panel, model),
+            channels=forms,
+            group_size=dict(zip(panel.group_names, relative, strict=True)),
+            size_unit=None if panel.size is None else sizes.mean(),
+            target_unit=1.0 if model.is_count else magnitude.sum() / row_size[seen].sum(),
+        )
+
+    @property
+    def is_count(self) -> bool:
+        return self.likelihood in COUNT_LIKELIHOODS
+
+    def sizes(self, panel: Panel) -> Floats:
+        """[group] Relative to the average fitted group."""
+        new = [name for name in panel.group_names if name not in self.group_size]
+        if new and panel.size is None and not self.is_count:
+            raise invalid(
+                "unknown_group",
+                f"The fit has no group `{new[0]}`, and without `columns.size` it cannot tell how "
+                "large a new group is. Refit with a size column.",
+            )
+        own = np.ones(len(panel.group_names))
+        if panel.size is not None:
+            own = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
+            own /= settled(self.size_unit)
+        pairs = zip(panel.group_names, own, strict=True)
+        return np.array([self.group_size.get(name, size) for name, size in pairs])
+
+    def multiplier(self, panel: Panel) -> Floats:
+        """[row] The mean target is this times the inverse link."""
+        if self.is_count:
+            return np.ones(len(panel)) if panel.size is None else panel.size
+        if panel.size is None:
+            return self.target_unit * self.sizes(panel)[panel.group]
+        return self.target_unit * panel.size / settled(self.size_unit)
+
+    def timeline(self, panel: Panel) -> Timeline:
+        """Exposure in multiples of each channel's typical level."""
+        per_size = np.array([form.per_size for form in self.channels], dtype=bool)
+        unit = np.where(per_size, self.sizes(panel)[:, None], 1.0)
+        unit *= [form.typical for form in self.channels]
+        scaled = replace(
+            panel, exposure=panel.exposure / unit[panel.group], history=panel.history / unit
+        )
+        return Timeline.of(scaled, self.max_lag)
+
+    def baseline(self, panel: Panel) -> Floats:
+        """[row, column] The controls, then the calendar's terms."""
+        return np.hstack([panel.controls, self.calendar.columns(panel)])
