@@ -1,0 +1,130 @@
+"""What-ifs and forecasts from a stored fit."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mixwell.schemas.base import Estimate, Id, Name, Schema, Seed, Time, Window
+from mixwell.schemas.problems import Problem
+from mixwell.schemas.results import Summary
+
+Factor = Annotated[float, Field(ge=0, le=1_000)]
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+Groups = Annotated[list[str], Field(min_length=1)]
+
+
+class Question(Schema):
+    """What is asked of a fit: about which rows, and how surely."""
+
+    fit_id: Id
+    dataset_id: Id | None = None
+    """A plan: future rows with the fit's columns, and no need for a target. It may bring new
+    groups. Without it the question is about the fit's own rows."""
+    window: Window | None = None
+    """The periods that are counted. By default the whole plan, or else the fit's window."""
+    groups: Groups | None = None
+    """The groups that are changed and counted. All of them by default."""
+    interval: float | None = Field(None, ge=0.5, le=0.99)
+    """The fit's by default."""
+
+
+class Change(Window):
+    """Multiplies one channel between two dates. With no `start` and no plan, that includes the
+    exposure that is assumed to have come before the data."""
+
+    channel: Name
+    scale: Factor
+    groups: Groups | None = None
+
+
+class Goal(Schema):
+    """A number of events to reach, such as a trial's enrolment."""
+
+    events: float = Field(gt=0, le=1e15)
+    by: Time | None = None
+    """The plan's last period by default."""
+    so_far: Amount | None = None
+    """Events that already count. By default, all that the fit's data holds."""
+
+
+class ScenarioRequest(Question):
+    scale: dict[Name, Factor] = {}
+    """Multiplies channels in every period or, with a plan, in every period of the plan."""
+    changes: list[Change] = Field([], max_length=1_000)
+    """For some dates or groups only. Changes that overlap multiply."""
+    allocation_id: Id | None = None
+    """Start from the plan that this allocation found. It brings its own `dataset_id`, and the
+    default `window` and `groups`."""
+    goal: Goal | None = None
+    seed: Seed | None = None
+    """For the noise in predictions. The fit's by default."""
+
+    @model_validator(mode="after")
+    def _has_one_plan(self) -> Self:
+        if self.allocation_id and self.dataset_id:
+            raise ValueError("An allocation brings its own plan, so leave `dataset_id` out.")
+        return self
+
+
+class ScenarioChannel(Schema):
+    channel: str
+    base_spend: float | None
+    """Within the window. Null for an organic channel."""
+    spend: float | None
+    extrapolated: bool
+    """Whether its mean active period exceeds the largest that the fit saw."""
+
+
+class AfterEnd(Schema):
+    """What carries over into the periods after the window."""
+
+    periods: int
+    effect: Estimate
+    """What the scenario's exposure within the window adds to them."""
+    difference: Estimate
+    """From the base plan."""
+
+
+class LikelyTime(Schema):
+    """Each is null if it lies beyond the plan."""
+
+    median: Time | None
+    lower: Time | None
+    upper: Time | None
+
+
+class GoalResult(Schema):
+    events: float
+    by: Time
+    so_far: float
+    probability: float
+    """Of having reached `events` once the period `by` is over."""
+    events_by: Estimate
+    """The count by then, `so_far` included."""
+    likely_time: LikelyTime
+    """The period in which the goal is reached."""
+
+
+class ScenarioSummary(Summary):
+    kind: Literal["scenario"] = "scenario"
+    request: ScenarioRequest
+    warnings: list[Problem] = []
+    target: str
+    start: Time
+    end: Time
+    """The first and last periods that are counted."""
+    total: Estimate
+    """The target, or its value, within the window. The interval includes noise, so it is the one
+    to hold against what happens."""
+    expected_total: Estimate
+    """The same mean, with the interval of the mean alone."""
+    base_total: Estimate
+    """`expected_total` with nothing changed."""
+    difference: Estimate
+    probability_positive: float
+    """That the difference is above zero."""
+    after_end: AfterEnd
+    channels: list[ScenarioChannel]
+    new_groups: list[str] = []
+    """Those in the plan that the fit has not seen."""
+    goal: GoalResult | None = None
