@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from mixwell.stack import local_stack
+from tests.support import servers
 from tests.support.api import Api
 
 
@@ -43,3 +44,15 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("Set MIXWELL_REFERENCE_DATA to the folder of reference datasets.")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.running(servers.Postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with servers.running(servers.S3) as server:
+        yield server

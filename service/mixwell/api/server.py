@@ -1,5 +1,6 @@
 """Runs the app under uvicorn."""
 
+import gc
 import logging
 import socket
 
@@ -25,4 +26,6 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     )
     server: uvicorn.Server = uvicorn.Server(config)
     logging.getLogger(__name__).info("Listening on %s, port %d.", *listener.getsockname()[:2])
+    # Or each full collection would walk every imported object, and hold up requests for 40 ms.
+    gc.freeze()
     server.run(sockets=[listener])

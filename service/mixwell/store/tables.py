@@ -57,6 +57,7 @@ jobs = Table(
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_owner_and_kind", "owner", "kind", "id"),
     Index("jobs_by_state", "state", "owner", "id"),
+    Index("jobs_by_owner_kind_and_state", "owner", "kind", "state", "id"),
     Index("jobs_by_key", "owner", "idempotency_key", unique=True),
     Index("jobs_by_end", "finished_at"),
 )

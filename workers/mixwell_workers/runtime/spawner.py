@@ -4,6 +4,7 @@ Importing a library is safe before a fork; running it is not (Polars would hang)
 ever computed here.
 """
 
+import gc
 import importlib
 import importlib.util
 import logging
@@ -50,13 +51,15 @@ def serve(requests: socket.socket, settings: Settings) -> None:
     from mixwell_workers.runtime import child
 
     child.versions()
-    _import(module_of("fit"))
-    later = deque(name for name in map(module_of, _KINDS) if importlib.util.find_spec(name))
+    first, *others = (name for name in map(module_of, _KINDS) if importlib.util.find_spec(name))
+    later = deque([*_import(first), *others])
     children: set[int] = set()
+    forks = 0
     while True:
         if select.select([requests], [], [], _IDLE_SECONDS)[0]:
             kind, (line, lifeline), _, _ = socket.recv_fds(requests, 1, 2)
             _import(module_of(_KINDS[kind[0]]))
+            gc.freeze()  # A child's collections would otherwise copy every shared page.
             if (pid := os.fork()) == 0:
                 try:
                     requests.close()
@@ -64,9 +67,11 @@ def serve(requests: socket.socket, settings: Settings) -> None:
                 finally:
                     os._exit(1)
             children.add(pid)
+            forks += 1
             os.close(line)
             os.close(lifeline)
-        elif later and not children:
+        elif later and (not children or forks > 2):
+            # Not beside the first job, but a worker that is never idle must import some time.
             later.extend(_import(later.popleft()))
         children = {pid for pid in children if not os.waitpid(pid, os.WNOHANG)[0]}
 

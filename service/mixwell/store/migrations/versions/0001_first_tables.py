@@ -62,6 +62,7 @@ def upgrade() -> None:
     op.create_index("jobs_by_owner", "jobs", ["owner", "id"])
     op.create_index("jobs_by_owner_and_kind", "jobs", ["owner", "kind", "id"])
     op.create_index("jobs_by_state", "jobs", ["state", "owner", "id"])
+    op.create_index("jobs_by_owner_kind_and_state", "jobs", ["owner", "kind", "state", "id"])
     op.create_index("jobs_by_key", "jobs", ["owner", "idempotency_key"], unique=True)
     op.create_index("jobs_by_end", "jobs", ["finished_at"])
     op.create_index("needs_by_needed", "needs", ["needed_id"])
