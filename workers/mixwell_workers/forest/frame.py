@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.data.defaults.bayes import LARGEST_TALLY
+from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema, settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.features.calendar import Calendar
@@ -24,6 +25,8 @@ class Frame(Schema):
     channel_grows: list[bool]
     """[channel] Whether it grows with its group, like spend and unlike visits or a price."""
     control_grows: list[bool]
+    is_tally: list[bool]
+    """[channel] Whether it is small whole numbers, such as visits."""
     typical: list[float]
     """[channel] Its mean exposure in the rows that have any."""
     control_centre: list[float]
@@ -35,7 +38,8 @@ class Frame(Schema):
         size = np.ones(len(seen)) if seen.size is None else seen.size
         level = _levels(seen, size / size.mean(), bool(settings.counts))
         reach = level[seen.group] if seen.size is None else size / size.mean()
-        channel_grows = _grows_with(reach, seen.exposure, seen.group)
+        is_tally = ((seen.exposure % 1 == 0) & (seen.exposure <= LARGEST_TALLY)).all(axis=0)
+        channel_grows = _grows_with(reach, seen.exposure, seen.group) & ~is_tally
         control_grows = _grows_with(reach, seen.controls, seen.group)
         exposure = seen.exposure / reach[:, None] ** channel_grows
         controls = seen.controls / reach[:, None] ** control_grows
@@ -51,6 +55,7 @@ class Frame(Schema):
             mean_size=size.mean(),
             channel_grows=channel_grows.tolist(),
             control_grows=control_grows.tolist(),
+            is_tally=is_tally.tolist(),
             typical=np.where(active, exposure.sum(axis=0) / np.maximum(active, 1), 1).tolist(),
             control_centre=np.where(is_flag, 0, controls.mean(axis=0)).tolist(),
             control_spread=np.where(varies & ~is_flag, controls.std(axis=0), 1).tolist(),
@@ -97,7 +102,7 @@ def _levels(seen: Panel, size: Floats, counts: bool) -> Floats:
     return np.maximum(totals / sizes / overall, 1e-6)  # type: ignore[no-any-return]
 
 
-def _grows_with(reach: Floats, columns: Floats, group: Ints) -> Floats:
+def _grows_with(reach: Floats, columns: Floats, group: Ints) -> Mask:
     """[column] Whether its groups are more alike once it is divided by their reach."""
     rows = np.bincount(group)
     log_reach = np.log(np.bincount(group, reach) / rows)

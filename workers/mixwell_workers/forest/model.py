@@ -10,7 +10,7 @@ import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
 from mixwell_workers.features.lags import Timeline, follows_previous
-from mixwell_workers.forest.adstock import adstock_weights, saturated
+from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.smooth import Smooth
 from mixwell_workers.forest.trees import Trees
@@ -42,6 +42,8 @@ class Context:
 class Noise:
     sd: Floats
     """[group] In the average group's units."""
+    shape: Floats
+    """[normal score or residual, point] Gives normal noise the tails of the residuals."""
     autocorrelation: Floats
     dispersion: Floats
     """Counts have a variance of mean + dispersion x mean squared."""
@@ -129,10 +131,12 @@ class ForestPredictor:
         self._stand_in = _stand_ins(frame, panel, model.draws)
         rates = np.hstack([model.smooth.retention, model.forest_retention])
         self._weights = [adstock_weights(own, frame.max_lag) for own in rates]
+        channels = len(model.context.names) + np.arange(len(panel.channels))
+        self._splits_on = [np.isin(channels, forest.feature) for forest in model.forests]
 
     @property
     def block_rows(self) -> int:
-        return 256
+        return 160
 
     def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
         model, smooth = self.model, self.model.smooth
@@ -144,21 +148,36 @@ class ForestPredictor:
             + self._bending[rows, None] * model.noise.drift
         )
         scale, context = self._scale(rows), self.context[rows]
-        # Most variants leave most channels as the variant before had them.
-        terms, last = np.zeros_like(stock), np.full(len(stock), np.nan)
+        height = smooth.effect / np.log1p(1 / smooth.bend)
+        stock /= smooth.bend[:, None]
+
+        def term(channel: np.intp, factor: float) -> Floats:
+            """`saturated` times the effect, in place: this is most of an analysis."""
+            curve: Floats = np.multiply(stock[channel], factor)
+            np.log1p(curve, out=curve)
+            curve *= height[channel]
+            return curve
+
+        # Most variants change one channel, so each is worked out as a change from the first.
+        used = height.any(axis=1)
+        first = {channel: term(channel, scales[0, channel]) for channel in np.flatnonzero(used)}
+        baseline += sum(first.values())
+        known: list[dict[bytes, Floats]] = [{} for _ in model.forests]
         for factors in scales:
-            for channel in np.flatnonzero((factors != last) & smooth.effect.any(axis=1)):
-                curve = saturated(stock[channel] * factors[channel], smooth.bend[channel])
-                terms[channel] = curve * smooth.effect[channel]
-            last = factors
-            corrections = np.vstack(
-                [
-                    forest.predict(np.hstack([context, own * factors]))
-                    for forest, own in zip(model.forests, forest_stock, strict=True)
-                ]
-            )
-            mean = scale * (baseline + terms.sum(axis=0) + corrections.T @ model.mix)
-            yield np.maximum(mean, 0) if model.frame.counts else mean
+            corrections = []
+            for index, forest in enumerate(model.forests):
+                key = factors[self._splits_on[index]].tobytes()
+                if key not in known[index]:
+                    features = np.hstack([context, forest_stock[index] * factors])
+                    known[index][key] = forest.predict(features)
+                corrections.append(known[index][key])
+            mean = np.vstack(corrections).T @ model.mix
+            mean += baseline
+            for channel in np.flatnonzero(used & (factors != scales[0])):
+                mean -= first[channel]
+                mean += term(channel, factors[channel])
+            mean *= scale
+            yield np.maximum(mean, 0, out=mean) if model.frame.counts else mean
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         noise = self.model.noise
@@ -170,16 +189,18 @@ class ForestPredictor:
         for row in np.flatnonzero(self._follows[rows[1:]] & (np.diff(rows) == 1)) + 1:
             shocks[row] = kept * shocks[row - 1] + np.sqrt(1 - kept**2) * shocks[row]
         sd = noise.sd[self._stand_in[self.panel.group[rows]]]
-        return expected + self._scale(rows) * sd * shocks
+        return expected + self._scale(rows) * sd * np.interp(shocks, *noise.shape)
 
     def stocks(self, rows: Ints) -> tuple[Floats, Floats]:
         """For the smooth stage [channel, row, draw], and for the trees [forest, row, channel]."""
-        draws = self.model.draws
-        stock = np.empty((len(self._weights), len(rows), draws + len(self.model.forests)))
+        channels, draws = len(self._weights), self.model.draws
+        stock = np.empty((channels, len(rows), draws))
+        forest_stock = np.empty((channels, len(rows), len(self.model.forests)))
         for channel, weights in enumerate(self._weights):
             lagged = self._timeline.lagged(channel, rows) / self._unit[rows, channel, None]
-            stock[channel] = lagged @ weights
-        return stock[:, :, :draws], stock[:, :, draws:].T
+            np.matmul(lagged, weights[:, :draws], out=stock[channel])
+            forest_stock[channel] = lagged @ weights[:, draws:]
+        return stock, forest_stock.T
 
     def _scale(self, rows: Ints) -> Floats:
         level = np.take(self.model.frame.level, self._stand_in[self.panel.group[rows]])

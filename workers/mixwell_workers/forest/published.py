@@ -23,6 +23,7 @@ from mixwell_workers.forest.trees import Trees
 # The article grows every forest from this seed. The request's seed steers the search.
 FOREST_SEED = 0
 TREES_IN_REPLICATE = 16
+NORMAL = np.array([[-10.0, 10.0], [-10.0, 10.0]])
 FAR = 1_000_000
 
 
@@ -77,7 +78,7 @@ class Published:
             forests=[forest, replicates],
             forest_retention=np.column_stack([winner.retention] * 2),
             mix=np.tile(mix, DRAWS // MEMBERS),
-            noise=Noise(np.full(groups, sd), np.array(0.0), np.array(0.0), np.zeros(DRAWS)),
+            noise=Noise(np.full(groups, sd), NORMAL, np.array(0.0), np.array(0.0), np.zeros(DRAWS)),
         )
         return Built(model)
 
@@ -108,7 +109,9 @@ class Published:
         seed: int = FOREST_SEED,
     ) -> Trees:
         target = inputs.panel.target[rows] / inputs.scale[rows]
-        return grow(settled(self._settings.estimator), candidate.trees, features[rows], target, seed)
+        return grow(
+            settled(self._settings.estimator), candidate.trees, features[rows], target, seed
+        )
 
 
 class _Inputs:

@@ -1,6 +1,6 @@
 """Penalised least squares with an intercept per group and autocorrelated errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from mixwell.data.panel import Floats, Ints, Mask
 
 MOST_AUTOCORRELATION = 0.9
 TUNING_ROUNDS = 8
+OUTLIER_SDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -75,18 +76,20 @@ class Regression:
         target: Floats,
         pools: Ints,
         guess: Floats,
+        robust: bool,
     ) -> "Regression":
         """Learns the noise, its autocorrelation and the penalties, by MacKay's evidence updates.
 
         The coefficients of one pool share a factor on their `guess` at the prior sd. The guess
-        counts as one coefficient more, so that a small pool stays near it.
+        counts as one coefficient more, so that a small pool stays near it. A `robust` fit
+        gives outliers less weight.
         """
         columns = np.hstack([baseline, channels, target[:, None]])
         rows, groups = len(target), errors.group[-1] + 1
-        independent = errors = Errors(errors.group, errors.precision, errors.follows)
-        plain = independent.centred(independent.whitened(columns))
+        plain = errors.centred(errors.whitened(columns[:, -1:]))
         least = 1e-10 * float(np.mean(target**2)) + 1e-100
-        prior_sd, variance = guess, max(float(np.mean(plain[:, -1] ** 2)) / 4, least)
+        prior_sd, variance = guess, max(float(np.mean(plain**2)) / 4, least)
+        usual = errors.precision
         for _ in range(TUNING_ROUNDS):
             white = errors.centred(errors.whitened(columns))
             gram, penalty = white.T @ white, variance / prior_sd**2
@@ -98,9 +101,12 @@ class Regression:
             prior_sd = guess * np.sqrt((squares + 1) / (np.bincount(pools, determined) + 1))[pools]
             to_residuals = np.append(-slopes, 1)
             variance = max(float(np.sum((white @ to_residuals) ** 2) / (rows - freedom)), least)
-            kept = _autocorrelation(plain @ to_residuals, errors.follows)
-            used, errors = errors, Errors(errors.group, errors.precision, errors.follows, kept)
-        return cls(used, baseline, prior_sd, variance, freedom)
+            residuals = columns @ to_residuals
+            residuals -= errors.intercepts(errors.whitened(residuals[:, None]))[errors.group, 0]
+            precision = usual * _huber_weights(residuals) if robust else usual
+            kept = _autocorrelation(residuals * np.sqrt(precision), errors.follows)
+            errors = replace(errors, precision=precision, autocorrelation=kept)
+        return cls(errors, baseline, prior_sd, variance, freedom)
 
     def solve(self, columns: Floats, white: Floats, centre: Floats, sd: Floats) -> Floats:
         """The coefficients of the baseline, then of `columns` [row, column].
@@ -129,6 +135,14 @@ class Regression:
     def _fixed(self) -> tuple[Floats, Floats]:
         white = self.errors.centred(self.errors.whitened(self.baseline))
         return white, white.T @ white
+
+
+def _huber_weights(residuals: Floats) -> Floats:
+    """[row] Beyond the limit, a residual pulls no harder than one at it."""
+    size = np.abs(residuals)
+    # The median alone would call half of the rows outliers where the target is often zero.
+    sd = max(1.4826 * np.median(size), 0.3 * np.sqrt(np.mean(size**2)), 1e-100)
+    return 1 / np.maximum(size / (OUTLIER_SDS * sd), 1)
 
 
 def _autocorrelation(residuals: Floats, follows: Mask) -> float:

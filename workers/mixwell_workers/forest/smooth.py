@@ -14,9 +14,9 @@ from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.regression import Errors, Regression
 
 # A channel's shape is the logit of its rate's place in its range, and the log of its bend.
-# The prior leans towards short carryover, as most channels have it.
-SHAPE_MEAN = np.array([[-0.4], [0.0]])
-SHAPE_SD = np.array([[1.5], [0.9]])
+# The prior leans towards short carryover and, for visits or flags, towards a straight line.
+RATE_LOGIT, LOG_BEND, TALLY_LOG_BEND = -0.4, 0.25, 2.5
+SHAPE_SD = np.array([[1.25], [0.75]])
 LONGEST_STEP = 1.2
 NUDGE = 1e-4
 # Each pool of coefficients: a guess at their size, in standard deviations of the target.
@@ -60,6 +60,8 @@ class SmoothStage:
     adstock: Adstock
     ranges: Floats
     """[lowest or highest, channel] Of the adstock rates."""
+    errors: Errors
+    """Before anything is learned of outliers and autocorrelation."""
     regression: Regression
 
     @classmethod
@@ -74,12 +76,14 @@ class SmoothStage:
         precision = scale if frame.counts else np.ones(len(seen))
         errors = Errors(seen.group, precision, follows_previous(seen))
         untuned = Regression(errors, frame.columns(seen), np.empty(0), 0.0)
-        stage = cls(frame, seen, target, Adstock.of(panel, frame, panel.observed), ranges, untuned)
+        stage = cls(
+            frame, seen, target, Adstock.of(panel, frame, panel.observed), ranges, errors, untuned
+        )
         return stage.tuned(*stage._rates_and_bends(stage._usual_shape))
 
     def tuned(self, retention: Floats, bend: Floats) -> Self:
         """With the penalties and the errors that suit these shapes."""
-        errors, columns = self.regression.errors, self.regression.baseline
+        errors, columns = self.errors, self.regression.baseline
         terms = self.frame.calendar.terms
         is_flag = np.isin(columns[:, len(terms) :], (0, 1)).all(axis=0)
         kinds = [
@@ -98,18 +102,18 @@ class SmoothStage:
         unused = spans.max(axis=0) < 1e-12
         unused[columns.shape[1] :] = ~channels.any(axis=0)
         guess[unused] *= 1e-12
-        return replace(
-            self, regression=Regression.tuned(errors, columns, channels, self.target, pools, guess)
-        )
+        robust = not self.frame.counts
+        regression = Regression.tuned(errors, columns, channels, self.target, pools, guess, robust)
+        return replace(self, regression=regression)
 
     def fit(self, retention: Floats, stock: Floats) -> Smooth:
         """At these rates, whose stock is given, and with the usual bend."""
         centre = np.zeros_like(self.regression.prior_sd)
-        return self._linear(retention, np.ones_like(retention), stock, self._white, centre)
+        return self._linear(retention, self._usual_bend, stock, self._white, centre)
 
     def refined(self, retention: Floats) -> Smooth:
         """Starts from a trial's rates, and lets all the rows correct them and set the bends."""
-        start = self._shape(retention, np.ones_like(retention))
+        start = self._shape(retention, self._usual_bend)
         centre = np.zeros_like(self.regression.prior_sd)
         return self._nonlinear(start, (start + self._usual_shape) / 2, self._white, centre, 6)
 
@@ -120,12 +124,16 @@ class SmoothStage:
         tell, such as a curve below the lowest spend, would seem certain.
         """
         regression, stock = self.regression, self.adstock.at(fit.retention)
-        white = regression.errors.whitened(self.residuals(fit, stock)[:, None])[:, 0]
+        errors = regression.errors
+        white = errors.centred(errors.whitened(self.residuals(fit, stock)[:, None]))[:, 0]
         block = random_blocks(self.seen, random)
         signs = random.choice([-1.0, 1.0], block.max() + 1)[block]
         # Residuals lack the slow part of the noise, which the fit took up. It is put back.
         kept = max(regression.unexplained(saturated(stock, fit.bend), signs), 0.1)
-        noisy = self._white + signs * white / np.sqrt(kept)
+        # An outlier keeps some weight in a refit, but says nothing of the fit's precision.
+        weights = errors.precision / self.errors.precision
+        informative = np.mean(weights == 1) / weights.mean()
+        noisy = self._white + signs * white / (np.sqrt(kept) * informative)
         centre = random.normal(0, self.regression.prior_sd)
         anchor = random.normal(self._usual_shape, SHAPE_SD)
         return self._nonlinear(self._shape(fit.retention, fit.bend), anchor, noisy, centre, 3)
@@ -140,9 +148,11 @@ class SmoothStage:
         regression, channels = self.regression, saturated(stock, bend)
         found = regression.solve(channels, white, centre, regression.prior_sd)
         slopes, effect = np.split(found, [regression.baseline.shape[1]])
-        explained = (regression.baseline @ slopes + channels @ effect)[:, None]
-        left = white[:, None] - regression.errors.whitened(explained)
-        return Smooth(regression.errors.intercepts(left)[:, 0], slopes, effect, retention, bend)
+        # Outliers do not tilt the slopes, but they are part of the mean, and so of the level.
+        left = self.target - regression.baseline @ slopes - channels @ effect
+        intercept = self.errors.intercepts(self.errors.whitened(left[:, None]))
+        intercept += regression.errors.intercepts((white - self._white)[:, None])
+        return Smooth(intercept[:, 0], slopes, effect, retention, bend)
 
     def _nonlinear(
         self, shape: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
@@ -177,7 +187,12 @@ class SmoothStage:
 
     @property
     def _usual_shape(self) -> Floats:
-        return np.tile(SHAPE_MEAN, self.ranges.shape[1])
+        log_bend = np.where(self.frame.is_tally, TALLY_LOG_BEND, LOG_BEND)
+        return np.array([np.full_like(log_bend, RATE_LOGIT), log_bend])
+
+    @property
+    def _usual_bend(self) -> Floats:
+        return np.exp(self._usual_shape[1])  # type: ignore[no-any-return]
 
     @cached_property
     def _white(self) -> Floats:

@@ -12,10 +12,11 @@ from mixwell_workers.forest.adstock import Adstock, saturated
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.candidates import Candidate, Space, TreeSettings
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.method import Built, Score, Split, rmse, rssd, splits
-from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted, Noise
+from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted
+from mixwell_workers.forest.noise import learned_noise
 from mixwell_workers.forest.parallel import each
+from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.smooth import Smooth, SmoothStage
 from mixwell_workers.forest.trees import Trees
 
@@ -24,8 +25,6 @@ CROSS_FITS = 4
 TREES_IN_SEARCH = 8
 ROWS_IN_SEARCH, ROWS_PER_MEMBER = 2_000, 20_000
 TREE_WEIGHTS = (0.05, 1.5)
-# A group's own noise counts for as much as all the others' once it has this many rows.
-NOISE_POOLING = 10
 
 
 class Staged:
@@ -81,7 +80,7 @@ class Staged:
         unseen = np.mean([own.unseen for own in crossed], axis=0)
         weight = self._settings.tree_weight
         if weight is None:
-            weighted = unseen * stage.regression.errors.precision
+            weighted = unseen * stage.errors.precision
             weight = float(np.clip(weighted @ residuals / (weighted @ unseen or 1), *TREE_WEIGHTS))
         forests = [
             Trees.joined([crossed[index].trees for index in np.flatnonzero(owners == owner)])
@@ -94,7 +93,7 @@ class Staged:
             forests=[forest.times(weight) for forest in forests],
             forest_retention=np.column_stack([fit.retention for fit in fits]),
             mix=np.tile(np.eye(MEMBERS), DRAWS // MEMBERS),
-            noise=_noise(stage, residuals - weight * unseen, self._seed),
+            noise=learned_noise(stage, residuals - weight * unseen, self._seed),
         )
         return Built(model, weight)
 
@@ -145,7 +144,9 @@ class Staged:
         for left_out in part == np.arange(CROSS_FITS)[:, None]:
             rows = random.permutation(np.flatnonzero(~left_out))[:ROWS_PER_MEMBER]
             seed = int(random.integers(2**31))
-            trees = grow_on_residuals(settled(self._settings.estimator), settings, features[rows], residuals[rows], seed)
+            trees = grow_on_residuals(
+                settled(self._settings.estimator), settings, features[rows], residuals[rows], seed
+            )
             unseen[left_out] = trees.predict(features[left_out])[0]
             members.append(trees)
         return _CrossFit(Trees.joined(members), residuals, unseen)
@@ -190,25 +191,6 @@ def _context(stage: SmoothStage, fit: Smooth) -> Context:
     loadings[len(terms) :, 2:] = np.eye(len(controls))
     names = np.array(["season", "holiday", *(control.column for control in controls)])
     return Context(names, np.arange(len(names)) >= 2, loadings, np.zeros((2, 1)))
-
-
-def _noise(stage: SmoothStage, residuals: Floats, seed: int) -> Noise:
-    regression, seen = stage.regression, stage.seen
-    squares = residuals**2 * len(seen) / (len(seen) - regression.freedom)
-    pooled = np.bincount(seen.group, squares) + NOISE_POOLING * squares.mean()
-    scale = stage.frame.scale(seen)
-    mean = np.maximum(scale * (stage.target - residuals), 0)
-    excess = max(np.sum(scale**2 * squares - mean) / (mean @ mean or 1), 0)
-    bends = [term.name == "trend_bend" for term in stage.frame.calendar.terms]
-    bend_sd = regression.prior_sd[: len(bends)][bends].max(initial=0)
-    # Each drift has its opposite, so that they widen forecasts without moving them.
-    drift = np.random.default_rng([seed, 4]).normal(0, bend_sd, DRAWS // 2)
-    return Noise(
-        sd=np.sqrt(pooled / (np.bincount(seen.group) + NOISE_POOLING)),
-        autocorrelation=np.array(regression.errors.autocorrelation),
-        dispersion=np.array(excess),
-        drift=np.append(drift, -drift),
-    )
 
 
 def _stacked(fits: list[Smooth]) -> Smooth:
