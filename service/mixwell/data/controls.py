@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from mixwell.data.cells.candidates import looks_like_ids
 from mixwell.data.findings import Findings, listed
 from mixwell.data.panel import Control, Floats, Mask
 from mixwell.data.roles import Roles, likeliest_typos
@@ -29,10 +30,11 @@ def control_terms(roles: Roles, names: list[str]) -> list[Control]:
 
 def _levels(roles: Roles, labels: pl.Series) -> list[str]:
     name, levels = labels.name, labels.unique().sort()
-    numeric = levels.str.contains(r"^\W*\d[\d\W]*$")
-    if len(levels) > 10 and 0.8 * len(levels) < numeric.sum() < len(levels):
+    # Numbers that a typo or a unit kept as text. Ids such as 007 and bands such as 18-24 pass.
+    numeric = levels.str.contains(r"^\W*\d[\d.,' ]*\s?[\pL%]*$").sum()
+    if len(levels) > 10 and numeric > 0.8 * len(levels) and not looks_like_ids(levels):
         words = likeliest_typos(labels, np.ones(len(labels), dtype=bool))
-        advice = "The rest of the column is numbers, so it was not taken for categories."
+        advice = "The column looks like numbers, so it was not taken for categories. Correct it."
         roles.refuse(words, "not_a_number", name, FIELD, "is not a number", advice)
         return []
     if len(levels) > MAX_LEVELS:
@@ -42,6 +44,7 @@ def _levels(roles: Roles, labels: pl.Series) -> list[str]:
         )
         roles.findings.error("too_many_levels", message, FIELD, name)
         return []
+    roles.warn_of_look_alikes(levels)
     if len(levels) == 1:
         roles.findings.warn("redundant_control", f"`{name}` never varies and was left out.", name)
     return levels.to_list()

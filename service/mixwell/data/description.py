@@ -44,8 +44,8 @@ def describe(
 def _type(column: pl.Series) -> ColumnType:
     if column.dtype.is_numeric():
         return "integer" if column.dtype.is_integer() else "number"
-    if column.dtype in (pl.Date, pl.Datetime):
-        return "date" if column.dtype == pl.Date else "datetime"
+    if column.dtype == pl.Date:
+        return "date"
     return "boolean" if column.dtype == pl.Boolean else "text"
 
 
@@ -53,8 +53,9 @@ def _extent(column: pl.Series) -> dict[str, Any]:
     if _type(column) == "boolean":
         return {}
     if _type(column) != "text":
+        column = column.filter(column.is_finite()) if column.dtype.is_float() else column
         return {"min": column.min(), "max": column.max()}
-    values = column.drop_nulls()
+    values = column.drop_nulls().cast(pl.String)
     examples = values.head(10_000).unique(maintain_order=True).head(5)
     return {"distinct": values.n_unique(), "examples": [shortened(value) for value in examples]}
 
@@ -77,7 +78,7 @@ def _suggest_roles(table: pl.DataFrame) -> dict[str, Role]:
     def give(role: Role, names: list[str]) -> None:
         roles.update(dict.fromkeys(names, role))
 
-    times = free("date", "datetime", named=TIME_WORDS) or free("date", "datetime")
+    times = free("date", named=TIME_WORDS) or free("date")
     times = (times or free("integer", named=TIME_WORDS))[:1]
     give("time", times)
     if not times or table.get_column(times[0]).n_unique() < table.height:

@@ -27,7 +27,9 @@ class Findings:
     def warn(
         self, code: str, message: str, column: str | None = None, row: int | None = None
     ) -> None:
-        self.warnings.append(Problem(code=code, message=message, column=column, row=row))
+        problem = Problem(code=code, message=message, column=column, row=row)
+        if problem not in self.warnings:
+            self.warnings.append(problem)
 
     def raise_errors(self) -> None:
         if self.errors:

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.findings import counted
-from mixwell.data.panel import Frequency, Ints, Mask
-from mixwell.data.periods import FIELD, Grid, Times, read_times, settle_grid
+from mixwell.data.panel import Ints, Mask, Panel
+from mixwell.data.periods import Grid, Times, settle_grid
 from mixwell.data.roles import Roles
+from mixwell.data.times import read_times
 
+FIELD = "columns.time"
 MAX_PERIODS = 1_000_000
 
 
@@ -41,15 +43,16 @@ class Layout:
         return mask
 
 
-def lay_out(roles: Roles, frequency: Frequency | None = None) -> Layout:
+def lay_out(roles: Roles, fitted: Panel | None = None) -> Layout:
     height = roles.table.height
     labels = roles.labels(roles.group, "columns.group") if roles.group else None
     names: tuple[str, ...] = ("",)
     group = np.zeros(height, dtype=np.int64)
     if labels is not None:
         names = tuple(labels.unique().sort())
+        roles.warn_of_look_alikes(labels)
         group = labels.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-    times = read_times(roles, roles.time, frequency) if roles.time else None
+    times = read_times(roles, roles.time, FIELD, fitted) if roles.time else None
     if times is None or (roles.group and labels is None):
         order = np.argsort(group, kind="stable")
         group = group[order]

@@ -30,11 +30,18 @@ class Limits:
 
     def check_shape(self, rows: int = 0, columns: int = 0) -> None:
         if rows > self.rows:
-            message = f"The table has {rows:,} rows, and the limit is {self.rows:,}."
+            message = f"The table has more than the limit of {self.rows:,} rows."
             raise TooLargeError("too_many_rows", message)
         if columns > self.columns:
             message = f"The table has {columns:,} columns, and the limit is {self.columns:,}."
             raise TooLargeError("too_many_columns", message)
+        self.check_cells(rows * columns)
+
+    def check_cells(self, cells: int, bytes_each: int = 2) -> None:
+        """A table is as large as its cells, even if its file found a way to leave them out."""
+        if cells > (most := self.upload_bytes // bytes_each):
+            message = f"The table has {cells:,} cells, empty ones too, and the limit is {most:,}."
+            raise TooLargeError("too_many_cells", message)
 
 
 DEFAULT_LIMITS = Limits()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from mixwell.data.cells.numbers import read_numbers
+from mixwell.data.cells.text import MISSING, look_alikes
 from mixwell.data.findings import Findings, counted, did_you_mean, shortened
 from mixwell.data.panel import Floats, Mask
 
@@ -90,6 +92,10 @@ class Roles:
             column = column.cast(pl.Int64)
         return column.cast(pl.String)
 
+    def warn_of_look_alikes(self, labels: pl.Series) -> None:
+        if remark := look_alikes(labels):
+            self.findings.warn("similar_labels", f"In `{labels.name}`, {remark}", labels.name)
+
     def or_unknown(self, numbers: Floats | None) -> Floats:
         return np.full(self.table.height, np.nan) if numbers is None else numbers
 
@@ -98,5 +104,10 @@ def likeliest_typos(column: pl.Series, unusable: Mask) -> Mask:
     """One word leaves a whole column as text, so blame the word and not `$1,200` beside it."""
     if column.dtype != pl.String:
         return unusable
-    words = unusable & ~column.str.contains(r"^\W*\d[\d\W]*$").fill_null(True).to_numpy()
+    words: Mask = (
+        unusable
+        & (read_numbers(column).unreadable & ~column.str.contains(MISSING))
+        .fill_null(False)
+        .to_numpy()
+    )
     return words if words.any() else unusable

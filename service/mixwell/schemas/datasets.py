@@ -1,13 +1,13 @@
 """How a file is to be read, and what was found in it."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Literal
 
 from pydantic import Field
 
 from mixwell.schemas.base import Name, Schema
 
-ColumnType = Literal["integer", "number", "boolean", "date", "datetime", "text"]
+ColumnType = Literal["integer", "number", "boolean", "date", "text"]
 Role = Literal["target", "time", "group", "channel", "control", "size"]
 
 
@@ -40,8 +40,8 @@ class ColumnDescription(Schema):
     type: ColumnType
     missing: int
     """The number of cells with no value."""
-    min: int | float | date | datetime | None = None
-    max: int | float | date | datetime | None = None
+    min: int | float | date | None = None
+    max: int | float | date | None = None
     distinct: int | None = None
     """The number of different values, for text."""
     examples: list[str] = []

@@ -1,0 +1,1 @@
+"""Cells as people type them: from text to numbers, dates and labels."""
