@@ -4,12 +4,24 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mixwell.data.assembly import assemble
+from mixwell.data.assembly import draft_panel
 from mixwell.data.defaults.bayes import resolve_bayes
+from mixwell.data.defaults.forest import resolve_forest
+from mixwell.data.findings import Findings
 from mixwell.data.panel import Panel
+from mixwell.data.roles import Roles
+from mixwell.data.suitability import check_suitability
 from mixwell.schemas.base import settled
 from mixwell.schemas.fits import FitRequest
-from mixwell.schemas.problems import Problem
+from mixwell.schemas.problems import InvalidInputError, Problem
+
+READABLE_DESPITE = (
+    "negative_spend",
+    "identical_channels",
+    "control_is_channel",
+    "control_is_target",
+    "totals_row",
+)
 
 
 @dataclass(frozen=True)
@@ -21,8 +33,23 @@ class Prepared:
 
 def prepare(table: pl.DataFrame, request: FitRequest) -> Prepared:
     """Raises `InvalidInputError` with every problem. A resolved request resolves to itself."""
-    panel, warnings = assemble(table, request.columns)
-    request = resolve_bayes(request, request.model, panel)
+    findings = Findings()
+    roles = Roles(table, findings, request.columns.time, request.columns.group)
+    panel = draft_panel(roles, request.columns)
+    # Defaults come from the data, so they wait until all of it can be read.
+    if all(problem.code in READABLE_DESPITE for problem in findings.errors):
+        try:
+            request = _resolved(request, panel)
+        except InvalidInputError as error:
+            findings.errors += error.problems
+    check_suitability(roles, panel, request)
+    findings.raise_errors()
     if request.model.history == "steady":
         panel = panel.with_steady_history(settled(request.model.max_lag))
-    return Prepared(panel, request, warnings)
+    return Prepared(panel, request, findings.warnings)
+
+
+def _resolved(request: FitRequest, panel: Panel) -> FitRequest:
+    if request.model.family == "forest":
+        return resolve_forest(request, request.model, panel)
+    return resolve_bayes(request, request.model, panel)
