@@ -1,7 +1,10 @@
 """Routes for datasets."""
 
-from collections.abc import Callable
-from typing import Annotated
+import errno
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, BinaryIO, cast
 
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
@@ -16,6 +19,7 @@ from mixwell.schemas.datasets import Description, UploadOptions
 from mixwell.schemas.jobs import Dataset, Page
 from mixwell.schemas.problems import invalid
 from mixwell.store import datasets, removal
+from mixwell.store.errors import UnavailableError
 from mixwell.store.records import DatasetRecord
 
 uploads = APIRouter(prefix="/datasets", tags=["datasets"])
@@ -84,15 +88,32 @@ async def upload_dataset(
     The answer says how each column was understood. The options are needed only where the file
     is ambiguous, and the error then names the one to set.
     """
-    content, file_name = await _file(request)
     limits = caller.store.settings.limits
-    name = options.name or file_name
-    return await _create(caller, response, name, lambda: read_table(content, options, limits))
+    try:
+        async with _received(request) as upload:
+            return await _create(
+                caller,
+                response,
+                options.name or upload.filename,
+                lambda: read_table(upload.file.read(), options, limits),
+            )
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise UnavailableError(f"An upload could not be spooled: {error}") from error
 
 
-async def _file(request: Request) -> tuple[bytes, str | None]:
+@asynccontextmanager
+async def _received(request: Request) -> AsyncIterator[UploadFile]:
+    """The file, on disk if it is large, so that uploads that wait their turn hold no memory."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return await request.body(), None
+        with SpooledTemporaryFile(max_size=2**20) as spool:
+            body = UploadFile(cast(BinaryIO, spool))
+            async for chunk in request.stream():
+                await body.write(chunk)
+            await body.seek(0)
+            yield body
+        return
     async with request.form(max_files=1, max_fields=20) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             message = "Send the file as the multipart field `file`, as in `curl -F file=@data.csv`."
@@ -100,7 +121,7 @@ async def _file(request: Request) -> tuple[bytes, str | None]:
         if others := [name for name in form if name != "file"]:
             message = "The form takes only `file`. Give options in the URL, as in `?sheet=2`."
             raise invalid("extra_forbidden", message, others[0])
-        return await file.read(), file.filename
+        yield file
 
 
 @router.get("")

@@ -40,8 +40,12 @@ class Inputs:
         truth = Truth.model_validate(record.truth) if record.truth else None
         return StoredDataset(datasets.table(self._store, record), truth)
 
+    def outputs(self, job_id: str) -> Outputs:
+        """Of a job of any kind that has succeeded."""
+        return outputs.of(self._store, self._owner, job_id)
+
     def fit(self, fit_id: str) -> StoredFit:
-        found = outputs.of(self._store, self._owner, fit_id)
+        found = self.outputs(fit_id)
         return StoredFit(FitSummary.model_validate_json(found.document("summary")), found)
 
     def add_dataset(self, name: str, table: pl.DataFrame, truth: Truth | None = None) -> str:
