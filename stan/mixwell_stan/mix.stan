@@ -6,8 +6,10 @@
 //   - a group's `level`, its mean on the link scale, instead of its intercept;
 //   - a channel's `strength`, how much its term varies, instead of its coefficient;
 //   - `whitened`, which a rough fit maps to the mean level, the slopes and the strengths.
-// Every vector here must stay whole on the autodiff tape (`stanc --O1 --debug-mem-patterns`), so
-// none is indexed one element at a time inside a loop.
+//
+// For speed, every vector must stay whole on the autodiff tape (`stanc --O1 --debug-mem-patterns`),
+// so none is indexed one element at a time inside a loop. Rows meet a scalar only through
+// rep_vector or `ones`, because Stan adds up a scalar's gradient one row at a time.
 functions {
   #include functions/carryover.stan
   #include functions/saturation.stan
@@ -15,10 +17,13 @@ functions {
   #include functions/likelihoods.stan
 }
 data {
-  // Observed rows, sorted by group.
+  // Observed rows. Groups take turns, which makes adding up their gradients much faster.
   int<lower=1> N;
   int<lower=1> G;
   array[N] int<lower=1, upper=G> group;
+  array[N] int<lower=1, upper=N> by_group;
+  array[G] int<lower=1, upper=N> group_start;
+  array[G] int<lower=1, upper=N> group_end;
   vector[N] observed;
   vector[N] log_size;
 
@@ -30,7 +35,10 @@ data {
   vector[distinct_counts] occurrences;
   vector<lower=0>[G] relative_noise;
   int<lower=0, upper=1> autocorrelated;
-  array[N] int<lower=0, upper=1> follows;
+  vector<lower=0, upper=1>[N] follows;
+  array[N] int<lower=1, upper=N> previous;
+  int<lower=1> stretches;
+  array[stretches] int<lower=1, upper=N> starts;
 
   // Baseline columns: those that vary within groups, then those that do not.
   int<lower=0> varying;
@@ -82,6 +90,8 @@ data {
   vector[N] row_weight;
   vector[G] level_estimate;
   vector<lower=0>[G] level_precision;
+  real<lower=0> level_variance;
+  real<lower=0> group_sd_estimate;
   vector[1 + varying + fixed + C] linear_estimate;
   matrix[1 + varying + fixed + C, 1 + varying + fixed + C] linear_root;
   vector<lower=0, upper=1>[C] informed;
@@ -92,21 +102,7 @@ transformed data {
   int P = varying + fixed;
   int is_count = likelihood <= 2;
   vector[L] lags = linspaced_vector(L, 0, L - 1);
-  array[G] int first_row;
-  array[G] int last_row;
-  array[N] int previous;
-  array[N - sum(follows)] int starts;
-  int started = 0;
-  for (n in 1 : N) {
-    first_row[group[N + 1 - n]] = N + 1 - n;
-    last_row[group[n]] = n;
-    previous[n] = n - follows[n];
-    if (!follows[n]) {
-      started += 1;
-      starts[started] = n;
-    }
-  }
-  vector[N] follows_previous = to_vector(follows);
+  vector[N] ones = ones_vector(N);
   vector[N] inverse_noise = inv(relative_noise[group]);
 
   // A channel with one straight-line effect is just more columns of the design. The others are
@@ -150,7 +146,7 @@ transformed data {
   for (lag in 1 : L) {
     dark[ : , lag] = dark_exposure[lag];
   }
-  matrix[G, K] design_means = group_means(design, row_weight, first_row, last_row);
+  matrix[G, K] design_means = group_means(design, row_weight, group, G);
   matrix[G, fixed] group_design;
   for (k in 1 : fixed) {
     group_design[ : , k] = group_columns[k];
@@ -201,11 +197,12 @@ transformed parameters {
       vector[L] weights = raw_weights * inv(sum(raw_weights));
 
       vector[curved_slot[c] ? N : 0] term;
+      vector[L] scaled_weights = weights * inv(own_half);
       real term_variance;
       real term_share;
       if (curved_slot[c]) {
-        term = exposure[curved_slot[c]] * weights;
-        term = saturate(term, half_slot[c], slope_slot[c], own_half, own_slope);
+        term = exposure[curved_slot[c]] * scaled_weights;
+        term = saturate(term, half_slot[c], slope_slot[c], own_slope, ones);
         term_variance = dot_self(term) / N - square(sum(term) / N);
         term_share = dot_product(share_weight, term);
       } else {
@@ -224,8 +221,13 @@ transformed parameters {
       }
       real unit = pow(term_variance + 1e-8, informed[c] / 2) * pow(leverage, 1 - informed[c]);
       real strength = sum(linear[1 + P + c : 1 + P + c]);
+      real softness = norm2(linear_root[1 + P + c]);
+      if (random_slopes) {
+        real wider = widening(strength_sd[c], 0, G * square(softness));
+        strength += (wider - 1) * (strength - linear_estimate[1 + P + c]);
+        log_density += log(wider);
+      }
       if (positive[c]) {
-        real softness = norm2(linear_root[1 + P + c]);
         log_density += log_inv_logit(strength / softness);
         strength = softness * log1p_exp(strength / softness);
       }
@@ -244,7 +246,8 @@ transformed parameters {
                        + log(leverage / unit);
         curved_sum = curved_sum + term .* group_coefficient[c][group];
       } else if (curved_slot[c]) {
-        curved_sum = curved_sum + term * coefficient[c];
+        vector[N] each = rep_vector(coefficient[c], N);
+        curved_sum = curved_sum + term .* each;
       } else {
         design_slopes[first_column[c] : first_column[c] + L - 1] = weights * coefficient[c];
       }
@@ -253,10 +256,10 @@ transformed parameters {
         if (test_channel[t] == c) {
           int from = test_end[t] + 1;
           int to = test_end[t + 1];
-          vector[to - from + 1] change = lit[from : to] * weights;
-          vector[to - from + 1] without = dark[from : to] * weights;
-          change = saturate(change, half_slot[c], slope_slot[c], own_half, own_slope);
-          without = saturate(without, half_slot[c], slope_slot[c], own_half, own_slope);
+          vector[to - from + 1] change = lit[from : to] * scaled_weights;
+          vector[to - from + 1] without = dark[from : to] * scaled_weights;
+          change = saturate(change, half_slot[c], slope_slot[c], own_slope, ones[1 : to - from + 1]);
+          without = saturate(without, half_slot[c], slope_slot[c], own_slope, ones[1 : to - from + 1]);
           change = change - without;
           if (random_slopes) {
             test_change[from : to] = change .* group_coefficient[c][group[tested_row[from : to]]];
@@ -270,18 +273,20 @@ transformed parameters {
     // What the columns and channels add to each group's level.
     vector[G] from_rows = design_means * design_slopes;
     if (curved) {
-      vector[N] weighted = curved_sum .* row_weight;
-      from_rows = from_rows + group_sums(weighted, first_row, last_row);
+      vector[N] weighted = (curved_sum .* row_weight)[by_group];
+      from_rows = from_rows + group_sums(weighted, group_start, group_end);
     }
     vector[G] from_groups = group_design * slopes[varying + 1 : P];
-    real mean_level = sum(linear[1 : 1]);
+    real level_sd = pooled_groups ? group_sd[1] : intercept_prior[2];
+    real level_wider = widening(level_sd, group_sd_estimate, level_variance);
+    real mean_level = linear_estimate[1] + level_wider * (sum(linear[1 : 1]) - linear_estimate[1]);
+    log_density += log(level_wider);
     intercept = mean_level - (sum(from_rows) + sum(from_groups)) / G;
     log_density += normal_lpdf(prior_on_mean_level ? mean_level : intercept | intercept_prior[1],
                                intercept_prior[2]);
 
     real rho = autocorrelated ? autocorrelation[1] : 0;
     real clarity = is_count ? 1 : (1 - rho) * (1 - rho + 2.0 * rho * G / N) / square(noise[1]);
-    real level_sd = pooled_groups ? group_sd[1] : intercept_prior[2];
     vector[G] precision = rep_vector(clarity, G);
     precision = precision .* level_precision;
     vector[G] expected_level = intercept + from_rows + from_groups;
@@ -302,13 +307,14 @@ transformed parameters {
     if (likelihood == 1) {
       log_density += tempering * poisson_fit(observed, link);
     } else if (likelihood == 2) {
-      log_density += tempering
-                     * negative_binomial_fit(observed, link, dispersion[1], distinct, occurrences);
+      log_density += tempering * negative_binomial_fit(observed, link, dispersion[1], distinct,
+                                                       occurrences, ones);
     } else {
       vector[N] residual = (observed - link) .* inverse_noise;
-      vector[N] fresh = residual - rho * (follows_previous .* residual[previous]);
+      vector[N] carried = rep_vector(rho, N);
+      vector[N] fresh = residual - carried .* follows .* residual[previous];
       fresh[starts] = residual[starts] * sqrt(1 - square(rho));
-      log_density += tempering * size(starts) * log1m(square(rho)) / 2;
+      log_density += tempering * stretches * log1m(square(rho)) / 2;
       if (likelihood == 3) {
         log_density += tempering * normal_fit(fresh, noise[1]);
       } else {

@@ -13,15 +13,22 @@ from mixwell_stan.toolchain import CmdStan, ToolchainError, cache_folder, cmdsta
 
 SOURCES = Path(__file__).parent
 PROGRAM = SOURCES / "mix.stan"
-# O1 stores whole vectors on the autodiff tape instead of single numbers, which the program's
-# speed rests on. Its indices all come from checked data.
-FLAGS = ("STANCFLAGS=--O1 --include-paths={folder}", "STAN_NO_RANGE_CHECKS=true")
+FLAGS = (
+    # O1 keeps whole vectors on the autodiff tape, which the program's speed rests on.
+    "STANCFLAGS=--O1 --include-paths={folder}",
+    "STAN_NO_RANGE_CHECKS=true",
+    "O=2",
+    # Eigen's memory layout depends on the flags, so nothing that CmdStan has built can be reused.
+    "PRECOMPILED_HEADERS=false",
+    "CMDSTAN_MAIN={folder}/main.cpp",
+)
+AVX2_FLAGS = ("CXXFLAGS_OPTIM=-mavx2 -mfma",)
 
 
 def executable(program: Path = PROGRAM) -> Path:
     """Compiles the program if need be, which takes about a minute. Safe to call concurrently."""
     toolchain = cmdstan()
-    digest = hashlib.sha256(repr((FLAGS, toolchain.home, toolchain.version)).encode())
+    digest = hashlib.sha256(repr((_flags(), toolchain.home, toolchain.version)).encode())
     for source in (program, *sorted(SOURCES.glob("functions/*.stan"))):
         digest.update(source.read_bytes())
     target = cache_folder() / "programs" / digest.hexdigest()[:16] / program.stem
@@ -33,13 +40,20 @@ def executable(program: Path = PROGRAM) -> Path:
     return target
 
 
+def _flags() -> tuple[str, ...]:
+    processor = Path("/proc/cpuinfo")
+    has_avx2 = processor.exists() and {"avx2", "fma"} <= set(processor.read_text().split())
+    return FLAGS + AVX2_FLAGS if has_avx2 else FLAGS
+
+
 def _build(program: Path, target: Path, toolchain: CmdStan) -> None:
     # Not in the cache, whose path may hold spaces that make cannot handle.
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
         shutil.copytree(SOURCES / "functions", Path(folder) / "functions")
+        shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
         built = Path(shutil.copy(program, folder)).with_suffix("")
         run = subprocess.run(
-            ["make", *(flag.format(folder=folder) for flag in FLAGS), str(built)],
+            ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
             cwd=toolchain.home,
             # An outer make's settings must not reach this one.
             env=os.environ | toolchain.environment | {"MAKEFLAGS": ""},
@@ -49,6 +63,6 @@ def _build(program: Path, target: Path, toolchain: CmdStan) -> None:
         if run.returncode:
             raise ToolchainError(
                 f"CmdStan in {toolchain.home} could not build {program.name}. It needs make, a "
-                f"C++17 compiler and 4 GB of memory.\n{run.stderr[-2000:]}"
+                f"C++17 compiler and 5 GB of memory.\n{run.stderr[-2000:]}"
             )
         Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -9,8 +9,9 @@ real poisson_fit(data vector counts, vector log_mean) {
  * Its gamma functions depend only on how often each count occurs, so they stay out of the rows.
  */
 real negative_binomial_fit(data vector counts, vector log_odds, real dispersion,
-                           data vector distinct, data vector occurrences) {
-  vector[rows(counts)] log_total = log(1 + exp(log_odds));
+                           data vector distinct, data vector occurrences, data vector ones) {
+  // With a plain 1, stanc would call log1p_exp, which is not vectorised.
+  vector[rows(counts)] log_total = log(ones + exp(log_odds));
   return dot_product(counts, log_odds) - dot_product(counts, log_total)
          - dispersion * sum(log_total)
          + dot_product(occurrences, lgamma(distinct + dispersion) - lgamma(dispersion));

@@ -18,13 +18,20 @@ real pooled_density(vector values, vector precision, vector prior_mean, real pri
                  + sum(log(1 + precision * square(prior_sd))));
 }
 
-/** Weighted means [group, column] of rows that are sorted by group. */
-matrix group_means(matrix values, vector weight, array[] int first_row, array[] int last_row) {
-  matrix[size(first_row), cols(values)] means;
-  for (g in 1 : size(first_row)) {
-    for (k in 1 : cols(values)) {
-      means[g, k] = dot_product(weight[first_row[g] : last_row[g]],
-                                values[first_row[g] : last_row[g], k]);
+/**
+ * How much wider than in the rough fit the posterior of the groups' common mean is, given the sd
+ * between them. Scaling by this removes the funnel that a few groups would make.
+ */
+real widening(real between_sd, real rough_sd, real within_variance) {
+  return sqrt((within_variance + square(between_sd)) / (within_variance + square(rough_sd)));
+}
+
+/** Weighted means [group, column]. The weights of each group's rows add up to 1. */
+matrix group_means(matrix values, vector weight, array[] int group, int groups) {
+  matrix[groups, cols(values)] means = rep_matrix(0, groups, cols(values));
+  for (k in 1 : cols(values)) {
+    for (n in 1 : rows(values)) {
+      means[group[n], k] += weight[n] * values[n, k];
     }
   }
   return means;

@@ -12,6 +12,11 @@ from mixwell_workers.bayes.rough import RoughFit
 
 StanData = dict[str, Any]
 
+BY_ROW = (
+    *("group", "observed", "log_size", "follows", "previous"),
+    *("row_columns", "slot", "share_weight", "row_weight"),
+)
+
 
 def column_order(design: Design) -> Ints:
     """The program's slopes are those of the columns that vary within groups, then the others."""
@@ -20,7 +25,18 @@ def column_order(design: Design) -> Ints:
 
 def stan_data(rough: RoughFit, whole: Panel) -> StanData:
     """`whole` is the panel with the rows whose target is missing."""
-    return _rows(rough) | _channels(rough) | _tests(rough, whole) | _priors(rough) | _steer(rough)
+    data = _rows(rough) | _channels(rough) | _tests(rough, whole) | _priors(rough) | _steer(rough)
+    return _interleaved(data, rough.design)
+
+
+def _interleaved(data: StanData, design: Design) -> StanData:
+    """Reorders the rows so that groups take turns, and numbers them from 1."""
+    rows = np.arange(len(design.panel))
+    order = np.argsort(rows - design.first_row[design.panel.group], kind="stable")
+    place = np.argsort(order) + 1
+    data |= {"by_group": place, "previous": place[rows - design.follows]}
+    data |= {name: place[data[name]] for name in ("starts", "tested_row")}
+    return data | {name: data[name][..., order] for name in BY_ROW}
 
 
 def _rows(rough: RoughFit) -> StanData:
@@ -32,6 +48,8 @@ def _rows(rough: RoughFit) -> StanData:
         "N": len(observed),
         "G": len(design.first_row),
         "group": design.panel.group + 1,
+        "group_start": design.first_row + 1,
+        "group_end": np.r_[design.first_row[1:], len(observed)],
         "observed": observed,
         "log_size": np.log(design.multiplier) * structure.is_count,
         "likelihood": get_args(Likelihood).index(structure.likelihood) + 1,
@@ -42,6 +60,8 @@ def _rows(rough: RoughFit) -> StanData:
         "relative_noise": rough.relative_noise,
         "autocorrelated": int(bool(rough.model.autocorrelation) and not structure.is_count),
         "follows": design.follows.astype(int),
+        "stretches": (~design.follows).sum(),
+        "starts": np.flatnonzero(~design.follows),
         "varying": design.varies.sum(),
         "fixed": (~design.varies).sum(),
         "row_columns": design.columns[:, design.varies].T,
@@ -86,7 +106,7 @@ def _tests(rough: RoughFit, whole: Panel) -> StanData:
         "tested_rows": len(tested_row),
         "test_channel": [whole.channels.index(test.channel) + 1 for test in tests],
         "test_end": np.cumsum([0, *map(len, rows)]),
-        "tested_row": tested_row + 1,
+        "tested_row": tested_row,
         "dark_exposure": np.vstack(dark).T,
         "tested_value": value[tested_row],
         "lift": [test.lift for test in tests],
@@ -138,6 +158,8 @@ def _steer(rough: RoughFit) -> StanData:
         "row_weight": working.row_weight,
         "level_estimate": design.group_sums(working.row_weight * working.response),
         "level_precision": level_precision,
+        "level_variance": 1 / working.level_precision.mean(),
+        "group_sd_estimate": rough.group_sd,
         "linear_estimate": estimate[order],
         "linear_root": np.linalg.cholesky(covariance[np.ix_(order, order)]),
         "informed": informed,
