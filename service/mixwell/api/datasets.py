@@ -3,6 +3,7 @@
 import errno
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, BinaryIO, cast
 
@@ -14,8 +15,9 @@ from starlette.datastructures import UploadFile
 from mixwell.api.context import Caller, Cursor, DatasetId, Limit
 from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
+from mixwell.data.events import build_panel
 from mixwell.data.reading import read_table
-from mixwell.schemas.datasets import Description, UploadOptions
+from mixwell.schemas.datasets import Description, PanelRequest, UploadOptions
 from mixwell.schemas.jobs import Dataset, Page
 from mixwell.schemas.problems import invalid
 from mixwell.store import datasets, removal
@@ -122,6 +124,16 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
             message = "The form takes only `file`. Give options in the URL, as in `?sheet=2`."
             raise invalid("extra_forbidden", message, others[0])
         yield file
+
+
+@router.post("/panel", status_code=201, responses=responses(400, 404, 413))
+async def build_dataset_panel(caller: Caller, request: PanelRequest, response: Response) -> Dataset:
+    """Turn event logs and a list of sites into a dataset with a row per site and open period.
+
+    Periods without events get zeros. The `notes` name the events outside their site's dates.
+    """
+    load, limits = partial(load_table, caller), caller.store.settings.limits
+    return await _create(caller, response, request.name, lambda: build_panel(request, load, limits))
 
 
 @router.get("")

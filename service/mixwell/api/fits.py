@@ -35,7 +35,9 @@ Fit = Annotated[FitRequest, Body(openapi_examples=_EXAMPLES)]
 
 
 def checked_fit(caller: Caller, request: FitRequest) -> FitCheck:
-    prepared = prepare(load_table(caller, request.dataset_id), request)
+    prepared = prepare(
+        load_table(caller, request.dataset_id), request, caller.store.settings.limits
+    )
     return FitCheck(request=prepared.request, warnings=prepared.warnings)
 
 

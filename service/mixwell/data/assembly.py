@@ -8,7 +8,7 @@ import polars as pl
 from mixwell.data.controls import control_terms, control_values, informative
 from mixwell.data.findings import Findings, counted
 from mixwell.data.layout import Layout, check_spacing, lay_out, number_periods
-from mixwell.data.overlaps import refuse_copies, refuse_double_roles
+from mixwell.data.overlaps import refuse_copies, refuse_double_roles, refuse_totals
 from mixwell.data.panel import Control, Floats, Frequency, Ints, Panel
 from mixwell.data.roles import Roles
 from mixwell.schemas.columns import Columns
@@ -35,11 +35,12 @@ def draft_panel(roles: Roles, columns: Columns) -> Panel:
     terms = control_terms(roles, columns.controls)
     panel = fill_panel(roles, columns, layout, period, grid.frequency, tuple(terms))
     panel = replace(panel, target=target[layout.order])
-    for name, is_used in zip(panel.channels, panel.exposure.any(axis=0), strict=True):
-        if not is_used:
+    for name, exposure in zip(panel.channels, panel.exposure.T, strict=True):
+        if not exposure.any():
             message = f"`{name}` is zero in every row, so the data says nothing of its effect."
             roles.findings.warn("unused_channel", message, name)
     refuse_copies(panel, columns, roles.findings)
+    refuse_totals(roles, panel, columns.target, target)
     kept = informative(terms, panel.controls[panel.observed], roles.findings)
     return replace(
         panel,

@@ -97,7 +97,7 @@ def informative(terms: list[Control], values: Floats, findings: Findings) -> Mas
 
 def unit_columns(values: Floats) -> Floats:
     """Centred and of length 1, so products are correlations. Zero if constant or unknown."""
-    centred = values - values.mean(axis=0)
+    centred: Floats = values - values.mean(axis=0)
     length = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     centred[:, ~(length > 0)] = 0
     centred /= np.where(length > 0, length, 1)

@@ -1,10 +1,14 @@
 """Columns that say the same thing twice, so that no model could tell their effects apart."""
 
+import re
+
 import numpy as np
 
 from mixwell.data.controls import unit_columns
+from mixwell.data.files.outline import TOTAL
 from mixwell.data.findings import Findings
 from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.data.roles import Roles
 from mixwell.schemas.columns import Columns
 
 # Correlations. The first leaves room for a copy in other units that was then rounded.
@@ -61,6 +65,27 @@ def refuse_copies(panel: Panel, columns: Columns, findings: Findings) -> None:
             )
             findings.error("control_is_channel", message, "columns.controls", control.column)
     _refuse_disguised_target(panel, columns.target, findings)
+
+
+def refuse_totals(roles: Roles, panel: Panel, name: str, target: Floats) -> None:
+    """A last row, or a whole group, that adds up the rest. `target` is in the table's order."""
+    if len(target) >= FEWEST_ROWS:
+        rest = target[:-1]
+        is_sum = np.isclose(target[-1], np.nansum(rest), rtol=1e-4) and target[-1] >= 20
+        last = (np.arange(len(target)) == len(rest)) & is_sum
+        if is_sum and target[-1] > 3 * np.nanmax(rest):
+            fault = "is the sum of all the rows above"
+            roles.refuse(
+                last, "totals_row", name, "columns.target", fault, "Remove the totals row."
+            )
+    sums = np.bincount(panel.group, np.nan_to_num(panel.target))
+    for index in np.flatnonzero((sums > 0) & np.isclose(2 * sums, sums.sum(), rtol=0.01)):
+        group = panel.group_names[index]
+        if re.match(TOTAL, group) or group.casefold() in ("all", "national"):
+            message = (
+                f"The group `{group}` adds up the others, so all would count twice. Remove it."
+            )
+            roles.findings.error("totals_row", message, "columns.group", roles.group)
 
 
 def _refuse_disguised_target(panel: Panel, name: str, findings: Findings) -> None:

@@ -8,6 +8,8 @@ from mixwell.data.assembly import draft_panel
 from mixwell.data.defaults.bayes import resolve_bayes
 from mixwell.data.defaults.forest import resolve_forest
 from mixwell.data.findings import Findings
+from mixwell.data.footprint import check_size
+from mixwell.data.limits import Limits
 from mixwell.data.panel import Panel
 from mixwell.data.roles import Roles
 from mixwell.data.suitability import check_suitability
@@ -31,8 +33,10 @@ class Prepared:
     warnings: list[Problem]
 
 
-def prepare(table: pl.DataFrame, request: FitRequest) -> Prepared:
+def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = None) -> Prepared:
     """Raises `InvalidInputError` with every problem. A resolved request resolves to itself."""
+    if limits:
+        check_size(table, request, limits)
     findings = Findings()
     roles = Roles(table, findings, request.columns.time, request.columns.group)
     panel = draft_panel(roles, request.columns)
@@ -44,6 +48,8 @@ def prepare(table: pl.DataFrame, request: FitRequest) -> Prepared:
             findings.errors += error.problems
     check_suitability(roles, panel, request)
     findings.raise_errors()
+    if limits:
+        check_size(table, request, limits)
     if request.model.history == "steady":
         panel = panel.with_steady_history(settled(request.model.max_lag))
     return Prepared(panel, request, findings.warnings)

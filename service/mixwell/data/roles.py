@@ -25,11 +25,14 @@ class Roles:
     findings: Findings
     time: str | None = None
     group: str | None = None
+    subject: str = "data"
 
     def column(self, name: str, field: str) -> pl.Series | None:
         if name in self.table.columns:
             return self.table.get_column(name)
-        message = f"The data has no column `{name}`. {did_you_mean(name, self.table.columns)}"
+        message = (
+            f"The {self.subject} has no column `{name}`. {did_you_mean(name, self.table.columns)}"
+        )
         self.findings.error("unknown_column", message, field, name)
         return None
 

@@ -77,4 +77,6 @@ def _check_window(panel: Panel, request: FitRequest, findings: Findings) -> None
         return
     if is_empty:
         span = f"{panel.time.min()} to {panel.time.max()}"
-        findings.error("empty_window", f"The window holds no rows. The data spans {span}.", "window")
+        findings.error(
+            "empty_window", f"The window holds no rows. The data spans {span}.", "window"
+        )

@@ -12,7 +12,7 @@ from mixwell.data.periods import Times
 from mixwell.data.roles import Roles
 
 # Days as a spreadsheet numbers them, from 1990 to 2049.
-SERIAL_ORIGIN, SERIALS = np.datetime64("1899-12-30"), range(32_874, 54_789)
+SERIAL_OF_1970, SERIALS = 25_569, range(32_874, 54_789)
 
 
 def read_times(roles: Roles, name: str, field: str, fitted: Panel | None = None) -> Times | None:
@@ -51,7 +51,7 @@ def _packed_dates(numbers: Ints, is_weekly: bool, expected: bool) -> NDArray[np.
     """Dates written as 20240304, 202403, 202452 or 45355. Most would leap at each new year."""
     low, high = int(numbers.min()), int(numbers.max())
     if low in SERIALS and high in SERIALS:
-        return SERIAL_ORIGIN + numbers.astype("timedelta64[D]")
+        return (numbers - SERIAL_OF_1970).astype("datetime64[D]")
     if low >= 1900_01_01 and high <= 2100_12_31:
         suffix, spelling = "", "%Y%m%d"
     elif low >= 1900_01 and high <= 2100_53:

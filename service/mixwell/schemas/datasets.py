@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from mixwell.schemas.base import Name, Schema
+from mixwell.schemas.base import Id, Name, Schema
 
 ColumnType = Literal["integer", "number", "boolean", "date", "text"]
 Role = Literal["target", "time", "group", "channel", "control", "size"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
 class UploadOptions(Schema):
@@ -19,6 +20,7 @@ class UploadOptions(Schema):
     encoding: Name | None = None
     """Such as `utf-8`, `cp1252` or `shift_jis`."""
     delimiter: Literal[",", ";", "|", "tab", "\t"] | None = None
+    """What separates the cells of a text file."""
     header_row: int | None = Field(None, ge=1, le=1_000)
     """The line that holds the column names, counting from 1."""
     decimal: Literal["point", "comma"] | None = None
@@ -44,9 +46,9 @@ class ColumnDescription(Schema):
     max: int | float | date | None = None
     distinct: int | None = None
     """The number of different values, for text."""
-    examples: list[str] = []
+    examples: list[str] = Field([])
     """The first few different values, for text."""
-    notes: list[str] = []
+    notes: list[str] = Field([])
     """What was interpreted in reading this column."""
     suggested_role: Role | None = None
     """A guess from the name and the values. A fit uses only the roles in its request."""
@@ -55,5 +57,47 @@ class ColumnDescription(Schema):
 class Description(Schema):
     rows: int
     columns: list[ColumnDescription]
-    notes: list[str] = []
+    notes: list[str] = Field([])
     """What was interpreted in reading the file."""
+
+
+class SiteList(Schema):
+    """A dataset with one row per site. Its other columns are copied to the site's periods."""
+
+    dataset_id: Id
+    site: Name = "site"
+    """The column that names the site."""
+    opened: Name = "opened"
+    """The column of first open days. A site with none is not open yet."""
+    closed: Name | None = None
+    """The column of last open days. A site with none is still open."""
+
+
+class EventLog(Schema):
+    """A dataset with one row per visit, screen or other event."""
+
+    dataset_id: Id
+    site: Name = "site"
+    """The column that names the site."""
+    date: Name = "date"
+    """The column that holds the event's day."""
+    name: Name | None = None
+    """What to call the column of counts: `events` by default. With `kind`, a prefix."""
+    kind: Name | None = None
+    """A column that says what happened. Each of its values is counted in a column of its own."""
+    amount: Name | None = None
+    """A column to add up, such as cost, instead of counting rows."""
+
+
+class PanelRequest(Schema):
+    sites: SiteList
+    events: list[EventLog] = Field(min_length=1, max_length=20)
+    period: Literal["day", "week", "month"] = "week"
+    """Also the name of the time column, which holds each period's first day."""
+    week_starts: Weekday = "monday"
+    end: date | None = None
+    """The last day that the logs cover. By default, the latest event or closing up to today."""
+    unlisted_sites: Literal["refuse", "skip"] = "refuse"
+    """What to do with events at a site that is not in the list."""
+    name: Name | None = None
+    """What to call the new dataset."""

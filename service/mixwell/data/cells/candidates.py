@@ -182,5 +182,5 @@ def _distinct(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
 
 def unreadable_dates(text: pl.Series) -> pl.Series:
     """The cells that are no date in any order."""
-    readings = pl.DataFrame(dict(read_dates(without_clock(text)[0]).items()))
+    readings = pl.DataFrame(read_dates(without_clock(text)[0]))
     return readings.select(pl.all_horizontal(pl.all().is_null())).to_series()

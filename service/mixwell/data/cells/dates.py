@@ -1,14 +1,14 @@
 """Dates in their many spellings, and which of day and month comes first."""
 
 import re
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from mixwell.data.periods import settle_grid
 
-Order = Literal["dmy", "mdy", "ymd"]
+# `dmy`, `mdy` or `ymd`
+Order = str
 
 MONTHS = (
     "jan(?:uary?)?|jän(?:ner)?", "feb(?:ruary?)?", "mar(?:ch)?|märz?|mrz", "apr(?:il)?", "may|mai",

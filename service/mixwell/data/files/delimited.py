@@ -27,8 +27,8 @@ def read_delimited(text: bytes, options: UploadOptions, limits: Limits) -> Page:
     lines = text.count(b"\n")
     limits.check_shape(rows=lines - HEAD)
     head = text[:HEAD_BYTES].decode(errors="ignore").split("\n")[: HEAD + (options.header_row or 0)]
-    delimiter = "\t" if options.delimiter == "tab" else options.delimiter
-    delimiter = delimiter or max(DELIMITERS, key=lambda choice: _tabular_rows(head, choice))
+    choices = (options.delimiter or DELIMITERS).replace("tab", "\t")
+    delimiter = max(choices, key=lambda choice: _tabular_rows(head, choice))
     rows, ends = _head_rows(head, delimiter)
     width = max(map(len, rows), default=0)
     limits.check_shape(rows=lines - HEAD, columns=width)

@@ -1,0 +1,38 @@
+"""How much memory a fit will take, estimated before any is spent."""
+
+import polars as pl
+
+from mixwell.data.controls import MAX_LEVELS
+from mixwell.data.findings import counted
+from mixwell.data.limits import Limits
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.problems import invalid
+
+
+def check_size(table: pl.DataFrame, request: FitRequest, limits: Limits) -> None:
+    if (channels := len(request.columns.all_channels)) > limits.channels:
+        message = f"The fit has {channels} channels, and the limit is {limits.channels}."
+        raise invalid("too_many_channels", message, "columns.channels")
+    if (needed := estimated_bytes(table, request)) > limits.model_bytes:
+        message = (
+            f"This model of {counted(table.height, 'row')} would need about {needed / 1e6:,.0f} "
+            f"MB, and the limit is {limits.model_bytes / 1e6:,.0f} MB. Use fewer rows, channels, "
+            "controls, lags or chains."
+        )
+        raise invalid("model_too_large", message, "model")
+
+
+def estimated_bytes(table: pl.DataFrame, request: FitRequest) -> int:
+    """What grows with the data. A default that is still open counts as its smallest."""
+    columns, model = request.columns, request.model
+    channels = len(columns.all_channels)
+    texts = [name for name in columns.controls if table.schema.get(name) == pl.String]
+    levels = sum(min(table[name].n_unique(), MAX_LEVELS) for name in texts)
+    baseline = 10 + len(columns.controls) + levels + 2 * (model.seasons or 0)
+    if model.family == "forest":
+        return 8 * table.height * (baseline + 2 * channels) * 10
+    # Python holds about two copies of the lagged matrix, and so does each chain.
+    matrix = table.height * (baseline + channels * (model.max_lag or 1))
+    groups = table[columns.group].n_unique() if columns.group and columns.group in table else 1
+    draws = model.chains * (model.draws or 0) * groups * (1 + channels * model.random_slopes)
+    return 8 * (matrix * 2 * (1 + model.chains) + draws * 4)
