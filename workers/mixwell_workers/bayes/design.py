@@ -7,8 +7,11 @@ from typing import Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.schemas.bayes import BayesModel
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
+
+FEWEST_POOLED_GEOS = 10
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,14 @@ class Design:
     """[row, column] The structure's baseline, then each group's mean exposures, if any."""
     group_means: int
     """How many of the last columns are mean exposures."""
+    pools_groups: bool
 
     @classmethod
-    def of(cls, panel: Panel, structure: Structure, group_means: bool) -> Self:
-        seen = panel.observed
+    def of(cls, panel: Panel, structure: Structure, model: BayesModel) -> Self:
+        seen, pools_groups = panel.observed, _pools_groups(panel, model)
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))
-        if group_means and _pools_groups(panel, structure):
+        if model.group_means and pools_groups:
             first = np.searchsorted(panel.group, np.arange(len(panel.group_names)))
             means = np.add.reduceat(timeline.values[timeline.slot], first)
             means /= np.bincount(panel.group)[:, None]
@@ -42,11 +46,8 @@ class Design:
             structure.multiplier(panel)[seen],
             np.hstack([structure.baseline(panel), means[panel.group]])[seen],
             means.shape[1],
+            pools_groups,
         )
-
-    @property
-    def pools_groups(self) -> bool:
-        return _pools_groups(self.panel, self.structure)
 
     @cached_property
     def observed(self) -> Floats:
@@ -84,7 +85,12 @@ class Design:
         return level[self.panel.group]  # type: ignore[no-any-return]
 
 
-def _pools_groups(panel: Panel, structure: Structure) -> bool:
-    """Groups that were scaled by their own targets all have the same level, by construction.
-    Pooling those levels would count against every channel."""
-    return len(panel.group_names) > 1 and (structure.is_count or panel.size is not None)
+def _pools_groups(panel: Panel, model: BayesModel) -> bool:
+    """Whether the groups' intercepts share a prior whose sd is learned."""
+    groups = len(panel.group_names)
+    if model.is_count:
+        return groups > 1
+    # Groups that were scaled by their own targets all have the same level, by construction, and
+    # pooling those would count against every channel. A few geos gain nothing from it either.
+    enough = groups >= (2 if model.priors.group_sd else FEWEST_POOLED_GEOS)
+    return panel.size is not None and enough

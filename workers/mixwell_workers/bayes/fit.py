@@ -63,7 +63,7 @@ def rough_fit(
 ) -> RoughFit:
     channels = request.columns.all_channels
     structure = Structure.of(panel, settings, channels)
-    design = Design.of(panel, structure, settled(settings.group_means))
+    design = Design.of(panel, structure, settings)
     return RoughFit(design, Priors.of(design, settings, channels), settings, random)
 
 

@@ -96,7 +96,7 @@ def quantities(rough: RoughFit, draws: Draws) -> list[Quantity]:
         Quantity("control", control.term, unit * slope)
         for control, slope in zip(controls, draws.slopes, strict=False)
     ]
-    if design.pools_groups:
+    if design.pools_groups or (len(draws.intercepts) > 1 and structure.size_unit):
         found.append(Quantity("group_sd", None, unit * draws.new_intercept[1]))
     for index, (name, form) in enumerate(
         zip(design.panel.channels, structure.channels, strict=True)

@@ -23,7 +23,7 @@ Values = dict[str, Floats]
 # Stan factorises a dense metric at every draw, which costs more than it saves beyond this size.
 LARGEST_DENSE_METRIC = 350
 # The acceptance rate that each attempt aims at. Higher means smaller steps.
-ACCEPTANCE = (0.8, 0.95, 0.99)
+ACCEPTANCE = (0.7, 0.92, 0.99)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def sample(
         convergence.least_ess < GOOD_ESS or convergence.worst_r_hat > GOOD_R_HAT
     ):
         steps = values["stepsize__"][:, -1].tolist()
-        draws = min(plan.draws, room)
+        draws = min(values["lp__"].shape[1] // 2, room)
         end = (1 + done) / 2
         chains = run(
             replace(plan, starts=starts, warmup=0, draws=draws, step_size=steps), done, end
