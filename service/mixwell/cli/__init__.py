@@ -2,7 +2,7 @@
 
 import typer
 
-from mixwell.cli import service
+from mixwell.cli import datasets, fit, jobs, service
 
 app = typer.Typer(
     help="What did each channel really do, and what should we do next?",
@@ -10,7 +10,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(service.commands)
+for module in (fit, datasets, jobs, service):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -1,0 +1,168 @@
+"""Commands that list, watch, cancel and download jobs."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from mixwell.cli.arguments import ListingCommand, names
+from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, concluded, connected
+
+if TYPE_CHECKING:
+    from mixwell.client import Client, Run
+    from mixwell.schemas.jobs import Job, Kind
+
+commands = typer.Typer()
+
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or `last` for the newest.")]
+
+
+def find(client: "Client", job_id: str, kind: "Kind | None" = None) -> "Run[Any]":
+    from mixwell.schemas.problems import invalid
+
+    if job_id != "last":
+        return client.job(job_id)
+    for job in client.jobs("succeeded" if kind else None, kind):
+        return client.job(job.id)
+    raise invalid("not_found", f"There is no {f'finished {kind}' if kind else 'job'} yet.")
+
+
+@commands.command()
+def jobs(
+    state: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None,
+        typer.Option(help="Only jobs in this state."),
+    ] = None,
+    kind: Annotated[
+        Literal["fit", "simulation", "scenario", "allocation", "comparison"] | None,
+        typer.Option(help="Only jobs of this kind."),
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most to list.")] = 20,
+    url: Url = None,
+    data_dir: DataDir = DATA_DIR,
+    as_json: AsJson = False,
+) -> None:
+    """List jobs, newest first."""
+    from mixwell.cli.printing import print_json, print_table, say
+    from mixwell.report.tables import Table
+
+    with connected(url, data_dir, as_json) as client:
+        found = list(islice(client.jobs(state, kind), limit))
+        table = {
+            "Job": [job.id for job in found],
+            "Kind": [job.kind for job in found],
+            "State": [_state(job) for job in found],
+            "Submitted": [f"{job.created_at.astimezone():%Y-%m-%d %H:%M}" for job in found],
+            "About": [_subject(job) for job in found],
+        }
+        if as_json:
+            print_json(found)
+        elif found:
+            print_table(Table.of(table, labels=len(table)))
+        else:
+            say("No jobs.")
+
+
+def _state(job: "Job") -> str:
+    return f"running {job.progress.fraction:.0%}" if job.state == "running" else job.state
+
+
+def _subject(job: "Job") -> str:
+    request = job.request
+    if job.kind == "fit":
+        return f"{request['columns']['target']} ({request['model']['family']})"
+    return str(request.get("simulator") or request.get("fit_id") or "")
+
+
+@commands.command()
+def watch(
+    job_id: JobId, url: Url = None, data_dir: DataDir = DATA_DIR, as_json: AsJson = False
+) -> None:
+    """Wait for a job, and print its result. Ctrl-C stops watching, and does not cancel it."""
+    with connected(url, data_dir, as_json) as client:
+        concluded(find(client, job_id).wait(), None, as_json)
+
+
+@commands.command()
+def cancel(
+    job_id: JobId, url: Url = None, data_dir: DataDir = DATA_DIR, as_json: AsJson = False
+) -> None:
+    """End a queued or running job."""
+    from mixwell.cli.printing import print_json, say
+
+    with connected(url, data_dir, as_json) as client:
+        job = find(client, job_id).cancel()
+        if as_json:
+            print_json(job)
+        else:
+            say(f"Job {job.id} is {job.state}.")
+
+
+@commands.command(cls=ListingCommand)
+def download(
+    job_id: JobId,
+    to: Annotated[
+        Path | None, typer.Option(file_okay=False, help="A folder: the job's id by default.")
+    ] = None,
+    format: Annotated[Literal["csv", "parquet", "json"], typer.Option(help="For tables.")] = "csv",
+    charts: Annotated[
+        Literal["svg", "png", "json"] | None, typer.Option(help="Also each chart, in this format.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Only these, such as report, summary or fitted.")
+    ] = None,
+    url: Url = None,
+    data_dir: DataDir = DATA_DIR,
+    as_json: AsJson = False,
+) -> None:
+    """Save a job's report, result documents, tables and draws."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from mixwell.cli.printing import print_json, say
+    from mixwell.data.findings import did_you_mean
+    from mixwell.schemas.problems import invalid
+
+    with connected(url, data_dir, as_json) as client:
+        run = find(client, job_id).wait()
+        routes = _downloads(run, format, charts)
+        if wanted := names(only):
+            known = [file.stem for file in routes]
+            for name in set(wanted) - set(known):
+                raise invalid("not_found", f"This job has no `{name}`. {did_you_mean(name, known)}")
+            routes = {file: route for file, route in routes.items() if file.stem in wanted}
+        folder = to or Path(_file_name(run.id))
+
+        def save(file: Path) -> Path:
+            query = {"format": file.suffix[1:]} if len(routes[file]) > 1 else {}
+            content, path = run.fetch(*routes[file], **query), folder / file
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            return path
+
+        with ThreadPoolExecutor(2) as pool:
+            saved = list(pool.map(save, routes))
+        if as_json:
+            print_json({"id": run.id, "files": saved})
+        for path in [] if as_json else saved:
+            say(str(path))
+
+
+def _downloads(run: "Run[Any]", format: str, charts: str | None) -> dict[Path, tuple[str, ...]]:
+    """The route of each file."""
+    endings = {"report": "html", "summary": "json", "shares": "json", "curves": "json"}
+    routes: dict[Path, tuple[str, ...]] = {
+        Path(f"{name}.{ending}"): (name,)
+        for name, ending in (endings | {"draws": "nc"}).items()
+        if name in run.job.links
+    }
+    for name in run.table_names:
+        routes[Path("tables", f"{_file_name(name)}.{format}")] = ("tables", name)
+    for name in run.chart_names if charts and "report" in run.job.links else ():
+        routes[Path("charts", f"{_file_name(name)}.{charts}")] = ("charts", name)
+    return routes
+
+
+def _file_name(name: str) -> str:
+    """Whatever a service calls something, it stays within the folder."""
+    return "".join(letter if letter.isalnum() or letter == "-" else "_" for letter in name)

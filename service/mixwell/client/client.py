@@ -1,0 +1,210 @@
+"""The service's routes, as methods."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from mixwell.client.connection import Connection, path_of
+from mixwell.client.errors import RefusedError
+from mixwell.client.frames import from_parquet, to_parquet
+from mixwell.client.runs import File, Fit, Result, Run
+from mixwell.schemas.base import Schema
+from mixwell.schemas.bayes import BayesModel
+from mixwell.schemas.columns import Columns
+from mixwell.schemas.fits import FitCheck
+from mixwell.schemas.forest import ForestModel
+from mixwell.schemas.jobs import Dataset, Job, Kind, Page, State
+from mixwell.schemas.problems import Problem
+from mixwell.schemas.results import FitSummary, Summary
+from mixwell.schemas.simulations import SimulationSummary
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Fields = Mapping[str, Any]
+Model = BayesModel | ForestModel | Fields | str
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+LOG_FILE = "mixwell.log"
+_SUMMARIES: dict[Kind, type[Summary]] = {"fit": FitSummary, "simulation": SimulationSummary}
+
+
+class Client:
+    """A Mixwell service. `url` and `api_key` default to MIXWELL_URL and MIXWELL_API_KEY.
+
+    A method that submits a job returns as soon as the service has accepted it. Its keywords are
+    the fields of the request, and `key` is an idempotency key of your own.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        progress: bool | None = None,
+        timeout: float = 300,
+        retries: int = 6,
+    ) -> None:
+        url = url or os.environ.get("MIXWELL_URL") or DEFAULT_URL
+        api_key = api_key or os.environ.get("MIXWELL_API_KEY")
+        self._connection = Connection(url, api_key, timeout, retries)
+        self._progress = progress
+        self.url = self._connection.url
+
+    @classmethod
+    @contextmanager
+    def local(cls, data_dir: File = "mixwell-data", **options: Any) -> Iterator[Self]:
+        """A client of a private service that runs until the block ends. Results stay in
+        `data_dir`, where `mixwell serve` finds them too."""
+        from mixwell.stack import local_stack
+
+        folder, key = Path(data_dir).expanduser(), secrets.token_hex(24)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings = {
+            "MIXWELL_LOG_LEVEL": "warning",
+            "MIXWELL_GRACE_SECONDS": "0",
+            **os.environ,
+            # `local` also owns what a service without keys makes.
+            "MIXWELL_API_KEYS": f"local:{key}",
+        }
+        with (
+            (folder / LOG_FILE).open("a") as log,
+            local_stack(folder, environment=settings, log=log) as url,
+            cls(url, key, **options) as client,
+        ):
+            yield client
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(self, data: Any, name: str | None = None, **options: Any) -> Dataset:
+        """A path, bytes, or a Polars or pandas frame. The keywords are `UploadOptions`."""
+        if isinstance(data, str | os.PathLike):
+            path = Path(data).expanduser()
+            name = name or os.fsencode(path.name).decode(errors="replace")[:200]
+            data = path.read_bytes()
+        response = self._connection.send(
+            "POST",
+            path_of("datasets"),
+            query={"name": name, **options},
+            body=data if isinstance(data, bytes) else to_parquet(data),
+            repeatable=False,
+        )
+        return self._connection.parse(Dataset, response.content)
+
+    def dataset(self, dataset_id: str) -> Dataset:
+        return self._connection.read(Dataset, path_of("datasets", dataset_id))
+
+    def datasets(self) -> Iterator[Dataset]:
+        """Newest first."""
+        return self._pages(Page[Dataset], "datasets")
+
+    def data(self, dataset: Dataset | str) -> "pl.DataFrame":
+        """The table as the service understood it."""
+        return from_parquet(self.export(dataset, "parquet"))
+
+    def export(self, dataset: Dataset | str, format: str = "csv") -> bytes:
+        path = path_of("datasets", _id(dataset), "data")
+        return self._connection.send("GET", path, query={"format": format}).content
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        self._connection.send("DELETE", path_of("datasets", _id(dataset)))
+
+    def simulate(
+        self, simulator: str = "sites", *, key: str | None = None, **fields: Any
+    ) -> Run[SimulationSummary]:
+        job = self._submit(["simulations"], {"simulator": simulator, **fields}, key)
+        return self._run(job, SimulationSummary)
+
+    def check(
+        self,
+        dataset: Dataset | str,
+        columns: Columns | Fields,
+        model: Model = "bayes",
+        **fields: Any,
+    ) -> FitCheck:
+        """The request that `fit` would run, with every default resolved, and its warnings."""
+        request = _fit_request(dataset, columns, model, fields)
+        response = self._connection.send("POST", path_of("fits", "check"), body=request)
+        return self._connection.parse(FitCheck, response.content)
+
+    def fit(
+        self,
+        dataset: Dataset | str,
+        columns: Columns | Fields,
+        model: Model = "bayes",
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Fit:
+        """`model` is a family's settings, or just its name."""
+        return self._fit(self._submit(["fits"], _fit_request(dataset, columns, model, fields), key))
+
+    def refit(self, fit: Fit | str, trial: int, *, key: str | None = None) -> Fit:
+        """Fit one trial of a forest search, such as another point of its Pareto front."""
+        return self._fit(self._submit(["jobs", _id(fit), "trials", str(trial), "refit"], None, key))
+
+    def submit(self, kind: Kind, request: Schema | Fields, key: str | None = None) -> Run[Any]:
+        """A job of any kind, from its whole request."""
+        if isinstance(request, Schema):
+            request = request.model_dump(exclude_unset=True)
+        return self._any_run(self._submit([f"{kind}s"], request, key))
+
+    def job(self, job_id: str) -> Run[Any]:
+        return self._any_run(self._connection.read(Job, path_of("jobs", job_id)))
+
+    def get_fit(self, job_id: str) -> Fit:
+        if not isinstance(run := self.job(job_id), Fit):
+            message = f"Job {job_id} is of the kind `{run.job.kind}`, not a fit."
+            raise RefusedError([Problem(code="not_a_fit", message=message)])
+        return run
+
+    def jobs(self, state: State | None = None, kind: Kind | None = None) -> Iterator[Job]:
+        """Newest first."""
+        return self._pages(Page[Job], "jobs", state=state, kind=kind)
+
+    def _submit(self, route: list[str], request: Fields | None, key: str | None) -> Job:
+        """With a key, a submission whose answer was lost can be repeated without a second job."""
+        key = key or secrets.token_hex(16)
+        response = self._connection.send("POST", path_of(*route), body=request, key=key)
+        return self._connection.parse(Job, response.content)
+
+    def _run(self, job: Job, schema: type[Result]) -> Run[Result]:
+        return Run(self._connection, job, schema, self._progress)
+
+    def _fit(self, job: Job) -> Fit:
+        return Fit(self._connection, job, FitSummary, self._progress)
+
+    def _any_run(self, job: Job) -> Run[Any]:
+        return self._fit(job) if job.kind == "fit" else self._run(job, _SUMMARIES[job.kind])
+
+    def _pages(self, schema: type[Page[Any]], route: str, **filters: Any) -> Iterator[Any]:
+        cursor = None
+        while True:
+            page = self._connection.read(schema, path_of(route), cursor=cursor, **filters)
+            yield from page.items
+            if not (cursor := page.next_cursor):
+                return
+
+
+def _id(source: Dataset | Run[Any] | str) -> str:
+    """A job must have succeeded before another can use it."""
+    if isinstance(source, Run):
+        return source.wait().id
+    return source if isinstance(source, str) else source.id
+
+
+def _fit_request(
+    dataset: Dataset | str, columns: Columns | Fields, model: Model, fields: Fields
+) -> Fields:
+    settings = {"family": model} if isinstance(model, str) else model
+    return {"dataset_id": _id(dataset), "columns": columns, "model": settings, **fields}

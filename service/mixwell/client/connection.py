@@ -1,0 +1,151 @@
+"""HTTP to one service: retries where they are safe, and errors as problems."""
+
+import json
+import random
+import time
+from collections.abc import Generator, Mapping
+from contextlib import closing, suppress
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from mixwell.client.errors import MixwellError, RefusedError, UnreachableError
+from mixwell.schemas.jobs import ProblemDocument
+from mixwell.schemas.problems import Problem
+from mixwell.settings import is_loopback
+
+Document = TypeVar("Document")
+
+_NOT_DONE = (429, 503)
+"""The service did nothing, and asks to be tried again."""
+_PERHAPS_DONE = (502, 504)
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_LONGEST_PAUSE = 30
+# NaN stays NaN, so that the service refuses it rather than reading a null as "the default".
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any, config=ConfigDict(ser_json_inf_nan="constants"))
+
+
+class Connection:
+    def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
+        address = _address(url)
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self.retries = retries
+        if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+            message = "An API key is made of plain letters, digits and punctuation."
+            raise RefusedError([Problem(code="unauthorized", message=message)], 401)
+        is_local = is_loopback(address.host)
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            # A proxy cannot reach this machine's loopback, and must not see its data.
+            trust_env=not is_local,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, Any] | None = None,
+        body: bytes | Mapping[str, Any] | None = None,
+        key: str | None = None,
+        repeatable: bool = True,
+        stream: bool = False,
+    ) -> httpx.Response:
+        """What is not `repeatable` is sent again only where it surely had no effect."""
+        headers = {"Idempotency-Key": key} if key else {}
+        if isinstance(body, Mapping):
+            body, headers["Content-Type"] = _as_json(body), "application/json"
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        request = self._http.build_request(
+            method, path, params=given, content=body, headers=headers
+        )
+        attempt = 0
+        while True:
+            pause = 0.25 * 2**attempt
+            try:
+                response = self._http.send(request, stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+            except httpx.TransportError as error:
+                if attempt == self.retries or not (repeatable or isinstance(error, _NOT_SENT)):
+                    raise self.unreachable(str(error) or type(error).__name__) from error
+            else:
+                passing = _NOT_DONE + _PERHAPS_DONE * repeatable
+                if attempt == self.retries or response.status_code not in passing:
+                    raise self._refusal(response)
+                asked = response.headers.get("Retry-After", "")
+                pause = int(asked) if asked.isdecimal() else pause
+            time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.25))
+            attempt += 1
+
+    def read(self, schema: type[Document], path: str, **query: Any) -> Document:
+        return self.parse(schema, self.send("GET", path, query=query).content)
+
+    def parse(self, schema: type[Document], content: bytes | str) -> Document:
+        """Fields that a newer service has added are left out."""
+        try:
+            return _adapter(schema).validate_json(content, extra="ignore")  # type: ignore[no-any-return, arg-type]
+        except ValidationError as error:
+            raise self.unreachable("its answer is not one that this client knows") from error
+
+    def events(self, path: str) -> Generator[str, None, None]:
+        """The data of each server-sent event, until the stream ends or breaks."""
+        with closing(self.send("GET", path, stream=True)) as response:
+            unread = b""
+            with suppress(httpx.TransportError):
+                # `iter_lines` also splits at Unicode's line breaks, which a column name may hold.
+                for chunk in response.iter_bytes():
+                    *lines, unread = (unread + chunk).split(b"\n")
+                    yield from (line[5:].decode() for line in lines if line.startswith(b"data:"))
+
+    def unreachable(self, cause: str) -> UnreachableError:
+        message = f"Cannot use Mixwell at {self.url}: {cause.rstrip('.')}."
+        return UnreachableError([Problem(code="unreachable", message=message)])
+
+    def _refusal(self, response: httpx.Response) -> MixwellError:
+        try:
+            document = ProblemDocument.model_validate_json(response.content, extra="ignore")
+        except ValidationError:
+            return self.unreachable(f"it answered {response.status_code} {response.reason_phrase}")
+        return RefusedError(document.problems, response.status_code)
+
+
+def path_of(*parts: object) -> str:
+    """A path under /v1, in which no part can stand for another path."""
+    quoted = (quote(str(part), safe="").replace(".", "%2E") or "%20" for part in parts)
+    return "/v1/" + "/".join(quoted)
+
+
+def _address(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        address = httpx.URL(url)
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    message = "The service's URL must look like http://127.0.0.1:8000."
+    raise UnreachableError([Problem(code="invalid_url", message=message)])
+
+
+def _as_json(body: Mapping[str, Any]) -> bytes:
+    """Schemas, dates and NumPy's numbers may be anywhere within it."""
+    plain = _ANYTHING.dump_python(body, mode="json", exclude_unset=True, fallback=_plain)
+    return json.dumps(plain).encode()
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"A request cannot hold a {type(value).__name__}.")
+
+
+@cache
+def _adapter(schema: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(schema)

@@ -1,0 +1,82 @@
+"""Numbers and names as people read them."""
+
+import unicodedata
+from collections.abc import Sequence
+from math import floor, log10
+
+from mixwell.schemas.base import Estimate
+
+NOTHING = "\N{EN DASH}"
+_MINUS = "\N{MINUS SIGN}"
+_SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e4, "k"))
+# Controls, surrogates, and the marks that reverse the direction of the text after them.
+_UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
+_UNSAFE = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
+
+
+def number(value: float | None) -> str:
+    """Three significant figures, such as 0.0123, 1.20, 4,560 and 78.9k."""
+    if value is None:
+        return NOTHING
+    size, sign = float(f"{abs(value):.3g}"), _MINUS if value < 0 else ""
+    if size == 0:
+        return "0"
+    if not 1e-4 <= size < 1e15:
+        return f"{sign}{size:.2e}"
+    suffix = next((letter for least, letter in _SUFFIXES if size >= least), "")
+    size /= 1000 ** (" kMBT".index(suffix or " "))
+    return f"{sign}{size:,.{max(2 - floor(log10(size)), 0)}f}{suffix}"
+
+
+def amount(value: float | None) -> str:
+    """A known quantity, which keeps no decimals that it does not have."""
+    is_whole = value is not None and value % 1 == 0 and 0 <= value < 1e4
+    return f"{value:,.0f}" if is_whole else number(value)
+
+
+def signed(value: float) -> str:
+    return "+" * (value > 0) + number(value)
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return NOTHING
+    digits = 1 if 0 < abs(value) < 0.0995 else 0
+    return f"{value:,.{digits}%}".replace("-", _MINUS)
+
+
+def chance(value: float) -> str:
+    """A share of draws never proves certainty."""
+    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
+
+
+def span(estimate: Estimate) -> str:
+    return f"{number(estimate.lower)} to {number(estimate.upper)}"
+
+
+def with_span(estimate: Estimate | None) -> str:
+    return f"{number(estimate.mean)} ({span(estimate)})" if estimate else NOTHING
+
+
+def level(interval: float) -> str:
+    return f"{interval * 100:g}%"
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def named(names: Sequence[str], most: int = 5) -> str:
+    """Backticks mark the user's own names, as they do in every message of the service."""
+    rest = [f"{len(names) - most:,} more"] if len(names) > most + 1 else []
+    return joined([f"`{name}`" for name in names[: most if rest else None]] + rest)
+
+
+def printable(text: str) -> str:
+    """Without what would steer a terminal or break an SVG file."""
+    if text.isprintable():
+        return text
+    return "".join(
+        " " if letter in _UNSAFE or unicodedata.category(letter) in _UNSAFE_CATEGORIES else letter
+        for letter in text
+    )
