@@ -11,6 +11,7 @@ from fastapi import FastAPI
 
 from mixwell.api import (
     datasets,
+    decisions,
     errors,
     fits,
     jobs,
@@ -33,6 +34,7 @@ ROUTERS = (
     datasets.router,
     fits.router,
     simulations.router,
+    decisions.router,
     jobs.router,
     results.router,
     trials.router,

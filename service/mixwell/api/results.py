@@ -7,13 +7,18 @@ from fastapi import APIRouter, Depends, Path, Response
 from mixwell.api.context import Caller, JobId
 from mixwell.api.downloads import TABLE, TableFormat, attachment, table_response
 from mixwell.api.errors import responses
+from mixwell.schemas.allocations import AllocationSummary
+from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.jobs import TableLink, Tables
 from mixwell.schemas.results import Curves, FitSummary, Shares
+from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
 from mixwell.store import outputs
 from mixwell.store.errors import NotFoundError
 
-AnySummary = FitSummary | SimulationSummary
+AnySummary = (
+    FitSummary | SimulationSummary | ScenarioSummary | AllocationSummary | ComparisonSummary
+)
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=responses(404, 409))
 

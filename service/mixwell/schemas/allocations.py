@@ -1,6 +1,6 @@
 """The best use of a budget, or of a number of visits."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -9,6 +9,7 @@ from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import Summary
 from mixwell.schemas.scenarios import Amount, Factor, Question
 
+Aim = Literal["budget", "target", "marginal_roi", "visits"]
 Visits = Annotated[int, Field(ge=0, le=10**9)]
 
 
@@ -57,12 +58,19 @@ class AllocationRequest(Question):
 
     @model_validator(mode="after")
     def _has_one_aim(self) -> Self:
-        aims = ("budget", "target", "marginal_roi", "visits")
-        if len(given := [f"`{aim}`" for aim in aims if getattr(self, aim) is not None]) > 1:
-            raise ValueError(f"Give only one of {' and '.join(given)}.")
+        if len(self._aims) > 1:
+            raise ValueError(f"Give only one of `{'` and `'.join(self._aims)}`.")
         if self.visits and (self.bounds or self.default_bounds):
             raise ValueError("Visits are limited by their capacities, and take no `bounds`.")
         return self
+
+    @property
+    def aim(self) -> Aim:
+        return self._aims[0] if self._aims else "budget"
+
+    @property
+    def _aims(self) -> list[Aim]:
+        return [aim for aim in get_args(Aim) if getattr(self, aim) is not None]
 
 
 class AllocatedChannel(Schema):
@@ -85,7 +93,7 @@ class AllocationSummary(Summary):
     kind: Literal["allocation"] = "allocation"
     request: AllocationRequest
     warnings: list[Problem] = []
-    aim: Literal["budget", "target", "marginal_roi", "visits"]
+    aim: Aim
     target: str
     start: Time
     end: Time

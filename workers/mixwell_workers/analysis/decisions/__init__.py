@@ -1,0 +1,1 @@
+"""Scenarios, allocations and comparisons, from any fitted model."""

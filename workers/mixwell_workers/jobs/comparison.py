@@ -1,0 +1,30 @@
+"""A comparison: stored fits side by side, and refitted on the same folds."""
+
+from mixwell.data.decisions.comparisons import Contender, prepare_comparison
+from mixwell.data.panel import Panel
+from mixwell.schemas.comparisons import ComparisonRequest
+from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.results import Shares
+from mixwell_workers.analysis.decisions.comparison import run_comparison
+from mixwell_workers.analysis.model import FittedModel
+from mixwell_workers.jobs.families import fit_family, load_model
+from mixwell_workers.jobs.inputs import Inputs
+from mixwell_workers.work import Result, Workspace
+
+
+def run(request: ComparisonRequest, inputs: Inputs, workspace: Workspace) -> Result:
+    workspace.progress("preparing", 0.0)
+    fits = {fit_id: inputs.fit(fit_id) for fit_id in request.fit_ids}
+    summaries = [fit.summary for fit in fits.values()]
+    comparison = prepare_comparison(request, summaries, lambda id: inputs.dataset(id).table)
+
+    def stored(contender: Contender) -> tuple[FittedModel, Shares]:
+        outputs = fits[contender.fit_id].outputs
+        model = load_model(contender.summary.request, outputs.file("model.npz"))
+        return model, Shares.model_validate_json(outputs.document("shares"))
+
+    return run_comparison(comparison, stored, _refit, workspace)
+
+
+def _refit(panel: Panel, request: FitRequest, workspace: Workspace) -> FittedModel:
+    return fit_family(panel, request, workspace).model
