@@ -31,6 +31,11 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 _EXAMPLE = "week,visits,screens\n" + "".join(
     f"{week},{week % 3},{(week * 7) % 5 + week % 3}\n" for week in range(1, 41)
 )
+_PANEL = {
+    "sites": {"dataset_id": "SITES_ID", "site": "site", "opened": "opened", "closed": "closed"},
+    "events": [{"dataset_id": "LOG_ID", "site": "site", "date": "date", "name": "screens"}],
+    "period": "week",
+}
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
     "required": True,
@@ -126,7 +131,12 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
         yield file
 
 
-@router.post("/panel", status_code=201, responses=responses(400, 404, 413))
+@router.post(
+    "/panel",
+    status_code=201,
+    responses=responses(400, 404, 413),
+    openapi_extra={"requestBody": {"content": {"application/json": {"example": _PANEL}}}},
+)
 async def build_dataset_panel(caller: Caller, request: PanelRequest, response: Response) -> Dataset:
     """Turn event logs and a list of sites into a dataset with a row per site and open period.
 

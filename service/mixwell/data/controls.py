@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mixwell.data.cells.candidates import looks_like_ids
+from mixwell.data.cells.text import looks_like_ids
 from mixwell.data.findings import Findings, listed
 from mixwell.data.panel import Control, Floats, Mask
 from mixwell.data.roles import Roles, likeliest_typos

@@ -179,11 +179,12 @@ def _open_periods(
 
 def _inside(log: pl.DataFrame, sites: pl.DataFrame, field: str, notes: list[str]) -> pl.DataFrame:
     """The events within their site's dates. The others are told in the notes."""
-    reason = (
-        pl.when(pl.col("listed").is_null()).then(pl.lit("at a site that is not listed"))
-        .when((pl.col("day") < pl.col("opened")).fill_null(True)).then(pl.lit("before the site opened"))
-        .when(pl.col("day") > pl.col("closed")).then(pl.lit("after the site closed or the panel ends"))
-    )  # fmt: skip
+    is_early = (pl.col("day") < pl.col("opened")).fill_null(True)
+    reason = pl.coalesce(
+        pl.when(pl.col("listed").is_null()).then(pl.lit("at a site that is not listed")),
+        pl.when(is_early).then(pl.lit("before the site opened")),
+        pl.when(pl.col("day") > pl.col("closed")).then(pl.lit("after the site's last day")),
+    )
     events = log.join(sites, on="site", how="left", maintain_order="left").with_columns(
         reason=reason
     )

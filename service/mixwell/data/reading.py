@@ -24,7 +24,7 @@ from mixwell.schemas.datasets import Description, UploadOptions
 from mixwell.schemas.problems import invalid
 
 FORMATS = "CSV, TSV, Excel (.xlsx or .xls), Parquet or JSON rows, plain or in gzip or zip"
-# Left to choose among all code pages, a detector often errs on the few accents of a table.
+# The first that fits. Judged by how they read, a table's few accents often point the wrong way.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DAMAGE = (
     pl.exceptions.PolarsError,
@@ -107,7 +107,8 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
         except (LookupError, ValueError) as error:
             message = f"The file cannot be read with the encoding `{encoding}`."
             raise invalid("wrong_encoding", message, "encoding") from error
-    elif match := from_bytes(content, cp_isolation=ENCODINGS, threshold=float("inf")).best():
+    elif matches := from_bytes(content, cp_isolation=ENCODINGS, threshold=float("inf")):
+        match = min(matches, key=lambda match: ENCODINGS.index(match.encoding))
         text, encoding = match.output(), match.encoding
     else:
         message = f"The file is not {FORMATS}, or it needs the upload option `encoding`."

@@ -6,15 +6,14 @@ import polars as pl
 
 from mixwell.data.cells.dates import order_by_spacing, read_dates, without_clock
 from mixwell.data.cells.numbers import Numbers, read_numbers
-from mixwell.data.cells.text import DASH, MISSING, look_alikes, tidied
+from mixwell.data.cells.plain import PROBE
+from mixwell.data.cells.text import DASH, MISSING, look_alikes, looks_like_ids, missing_note, tidied
 from mixwell.data.findings import listed, shortened
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import InvalidInputError, Problem
 
-# Cells that settle cheaply that a column is not of some kind.
-PROBE = 20
-# Zero-padded, or too long to hold exactly.
-IDENTIFIER = r"^(?:0\d+|\d{19,})$"
+# Every date has a year, three parts, or a month's name before a short year.
+DATE_LIKE = r"(?:19|20)\d\d|\d[-/. ]\d\d?[-/. ]\d|[A-Za-zä]{3}.{0,9}\d\d"
 TIME_DROPPED = "Times of day were dropped: a day is the shortest period."
 
 
@@ -56,8 +55,7 @@ def candidates(column: pl.Series, options: UploadOptions) -> Candidates:
     values = Candidates(column, cells.filter(is_value), {"": text.filter(is_value)})
     blanks = text.filter(~is_value).drop_nulls().unique(maintain_order=True)
     if len(values.cells) and (found := _dates(values, options) or _numbers(values)):
-        if len(blanks):
-            found.notes.append(f"Read as missing: {listed(blanks)}.")
+        found.notes.extend(missing_note(blanks.to_list()))
         return found
     text = text.replace(options.missing, None) if options.missing else text
     lowered = values.readings[""].str.to_lowercase()
@@ -71,7 +69,9 @@ def candidates(column: pl.Series, options: UploadOptions) -> Candidates:
 
 def _numbers(values: Candidates) -> Candidates | None:
     text = values.readings[""]
-    if read_numbers(text.head(PROBE)).unreadable.any() or looks_like_ids(text):
+    if not text.head(PROBE).str.contains(rf"\d|{DASH}").all() or looks_like_ids(text):
+        return None
+    if len(text) > 1_000 and read_numbers(text.head(PROBE)).unreadable.any():
         return None
     numbers = read_numbers(text)
     if numbers.unreadable.any():
@@ -94,12 +94,6 @@ def _numbers(values: Candidates) -> Candidates | None:
     )
 
 
-def looks_like_ids(text: pl.Series) -> bool:
-    if text.str.contains(IDENTIFIER).any():
-        return text.str.contains(r"^\d+$").all()
-    return False
-
-
 def _refuse_mixed_units(values: Candidates, numbers: Numbers) -> None:
     currencies = numbers.currency.drop_nulls().unique(maintain_order=True)
     if len(currencies) > 1:
@@ -113,18 +107,15 @@ def _refuse_mixed_units(values: Candidates, numbers: Numbers) -> None:
 
 def _dates(values: Candidates, options: UploadOptions) -> Candidates | None:
     text = values.readings[""]
-    if options.date_format:
-        dates = text.str.to_datetime(options.date_format, strict=False).dt.date()
-        if not dates.has_nulls():
-            return Candidates(values.column, values.cells, {"": dates})
     is_dated = ~text.str.contains(f"^{DASH}+$")
     values = Candidates(values.column, values.cells.filter(is_dated), {"": text.filter(is_dated)})
     text = values.readings[""]
-    # 2020.5 and 1.2020 are numbers, unless a month such as 01.2020 is among them.
-    is_numeric = text.str.contains(r"^(?:\d|[1-9]\d+)[.,]\d+$|^\d+$").all()
-    if is_numeric or not text.head(PROBE).str.contains(r"\d").all():
+    if not text.head(PROBE).str.contains(DATE_LIKE).all():
         return None
-    if unreadable_dates(text.head(PROBE)).any() and not text.str.contains(r"^\pL+\W\d\d$").all():
+    # 2020.5 and 1.2020 are numbers, unless a month such as 01.2020 is among them.
+    if text.str.contains(r"^(?:\d|[1-9]\d+)[.,]\d+$|^\d+$").all():
+        return None
+    if len(text) > 1_000 and unreadable_dates(text.head(PROBE)).any():
         return None
     days, has_clock = without_clock(text)
     unique = days.unique(maintain_order=True)

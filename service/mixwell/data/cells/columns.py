@@ -3,13 +3,13 @@
 import polars as pl
 
 from mixwell.data.cells.candidates import (
-    PROBE,
     TIME_DROPPED,
     Candidates,
     candidates,
-    looks_like_ids,
 )
 from mixwell.data.cells.numbers import Mark, narrowed
+from mixwell.data.cells.plain import plain_numbers
+from mixwell.data.cells.text import missing_note
 from mixwell.data.findings import Findings, counted, did_you_mean
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import InvalidInputError
@@ -42,9 +42,14 @@ def type_columns(
             typed[column.name] = narrowed(column).cast(pl.String)
         elif column.dtype != pl.String:
             typed[column.name] = _native(column, notes[column.name])
-        elif (numbers := _plain_numbers(column)) is not None:
-            typed[column.name] = narrowed(numbers)
-            shown |= {"point"} if typed[column.name].dtype.is_float() else set()
+        elif (dates := _formatted_dates(column, options.date_format)) is not None:
+            typed[column.name] = dates
+            notes[column.name].append("Read as dates by `date_format`.")
+        elif plain := plain_numbers(column):
+            typed[column.name] = plain.numbers
+            shown.add(plain.mark or "")
+            notes[column.name] += ["Read with a decimal comma."] * (plain.mark == "comma")
+            notes[column.name] += missing_note(plain.blanks)
         else:
             try:
                 undecided.append(candidates(column, options))
@@ -78,7 +83,7 @@ def _check_options(table: pl.DataFrame, options: UploadOptions, findings: Findin
                 findings.error("unknown_column", message, option, name)
     if options.date_format:
         try:
-            pl.Series(["0"]).str.to_datetime(options.date_format, strict=False)
+            pl.Series(["0"]).str.to_date(options.date_format, strict=False)
         except pl.exceptions.PolarsError:
             findings.error(
                 "bad_date_format", "`date_format` is no strftime pattern.", "date_format"
@@ -86,27 +91,12 @@ def _check_options(table: pl.DataFrame, options: UploadOptions, findings: Findin
     findings.raise_errors()
 
 
-def _plain_numbers(column: pl.Series) -> pl.Series | None:
-    """The fast way, for a column of numbers as a program writes them."""
-    if not column.count() or _cast(column.head(PROBE), pl.Float64) is None:
+def _formatted_dates(column: pl.Series, spelling: str | None) -> pl.Series | None:
+    if not spelling or not column.count():
         return None
-    whole = _cast(column.head(PROBE), pl.Int64) is not None
-    numbers = _cast(column, pl.Int64) if whole else None
-    if numbers is not None:
-        return None if looks_like_ids(column) else numbers
-    numbers = _cast(column, pl.Float64)
-    if numbers is None or not numbers.is_finite().all():
-        return None
-    # 1.234 may be a thousand, 01.2020 a month, and twenty digits an id.
-    doubtful = r"^[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})$|^\d\d\.\d{4}$"
-    if column.head(PROBE).str.contains(doubtful).all() and column.str.contains(doubtful).all():
-        return None
-    return numbers
-
-
-def _cast(column: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
-    numbers = column.cast(dtype, strict=False)
-    return numbers if numbers.null_count() == column.null_count() else None
+    text = column.str.strip_chars().replace("", None)
+    dates = text.str.to_date(spelling, strict=False)
+    return dates if dates.null_count() == text.null_count() else None
 
 
 def _native(column: pl.Series, notes: list[str]) -> pl.Series:
@@ -119,8 +109,8 @@ def _native(column: pl.Series, notes: list[str]) -> pl.Series:
         return column
     if column.dtype.is_float() or column.dtype.is_decimal():
         return column.cast(pl.Float64).fill_nan(None)
-    if column.dtype.is_integer() and (whole := _cast(column, pl.Int64)) is not None:
-        return whole
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() < 2**63).all():
+        return column.cast(pl.Int64)
     return column if column.dtype == pl.Boolean else column.cast(pl.String)
 
 

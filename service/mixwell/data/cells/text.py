@@ -3,6 +3,7 @@
 import polars as pl
 
 from mixwell.data.export import FORMULA_START
+from mixwell.data.findings import listed
 
 # Only among numbers or dates. Among words, `NA` may well be North America.
 MISSING = (
@@ -21,6 +22,16 @@ def tidied(text: pl.Series) -> pl.Series:
         .str.replace(f"^'({FORMULA_START})", "${1}")
         .replace("", None)
     )
+
+
+def missing_note(blanks: list[str]) -> list[str]:
+    return [f"Read as missing: {listed(blanks)}."] if blanks else []
+
+
+def looks_like_ids(text: pl.Series) -> bool:
+    """All digits, and some are padded with zeros or too long to hold exactly."""
+    is_padded = text.str.starts_with("0") & (text.str.len_bytes() > 1)
+    return (is_padded | (text.str.len_bytes() > 18)).any() and text.str.contains(r"^\d+$").all()
 
 
 def look_alikes(labels: pl.Series) -> str | None:

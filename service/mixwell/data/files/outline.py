@@ -126,8 +126,9 @@ def _without(table: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     """Drop the rows that hold just these cells, or nothing. Each column leaves fewer to look at."""
     rows = pl.int_range(table.height, eager=True)
     for column, cell in zip(table, cells, strict=True):
-        text = column.gather(rows).cast(pl.String).str.strip_chars(" \t\xa0\ufeff")
-        rows = rows.filter(text.fill_null(cell) == cell)
+        text = (column if len(rows) == len(column) else column.gather(rows)).cast(pl.String)
+        fits = text.str.contains(rf"^[\s\ufeff]*{pl.escape_regex(cell)}\s*$")
+        rows = rows.filter(fits.fill_null(True))
         if rows.is_empty():
             return table
     return table.filter(~pl.int_range(pl.len()).is_in(rows.implode()))
