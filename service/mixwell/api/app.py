@@ -17,6 +17,7 @@ from mixwell.api import (
     jobs,
     openapi,
     operations,
+    reports,
     results,
     simulations,
     trials,
@@ -37,6 +38,7 @@ ROUTERS = (
     decisions.router,
     jobs.router,
     results.router,
+    reports.router,
     trials.router,
 )
 _FORM_BYTES = 4096

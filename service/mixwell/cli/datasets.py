@@ -105,7 +105,7 @@ def describe(
             else f"{shortened(column.min)} to {shortened(column.max)}"
             for column in columns
         ]
-        table = {
+        table: dict[str, list[str]] = {
             "Column": [column.name for column in columns],
             "Type": [column.type for column in columns],
             "Looks like": [column.suggested_role or "" for column in columns],

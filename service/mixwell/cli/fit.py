@@ -117,7 +117,7 @@ def fit(
         _check_target(request["columns"], dataset, file)
         _note_readings(request["columns"], dataset)
         run = finished(lambda: client.submit("fit", request))
-        concluded(run, None if no_report else report, as_json)
+        concluded(client, run, None if no_report else report, as_json)
 
 
 def _add_options(request: Request, given: dict[str, Any], dataset: "Dataset") -> None:

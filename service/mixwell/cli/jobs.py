@@ -49,7 +49,7 @@ def jobs(
 
     with connected(url, data_dir, as_json) as client:
         found = list(islice(client.jobs(state, kind), limit))
-        table = {
+        table: dict[str, list[str]] = {
             "Job": [job.id for job in found],
             "Kind": [job.kind for job in found],
             "State": [_state(job) for job in found],
@@ -81,7 +81,7 @@ def watch(
 ) -> None:
     """Wait for a job, and print its result. Ctrl-C stops watching, and does not cancel it."""
     with connected(url, data_dir, as_json) as client:
-        concluded(find(client, job_id).wait(), None, as_json)
+        concluded(client, find(client, job_id).wait(), None, as_json)
 
 
 @commands.command()

@@ -1,7 +1,6 @@
 """Results on standard output, and notes on standard error. Users' text is never markup."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
@@ -10,11 +9,10 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mixwell.client import Fit, Run
-from mixwell.report.findings import VERDICTS, fit_findings
-from mixwell.report.tables import Table, channel_table
+from mixwell.report.opening import Opening
+from mixwell.report.tables import Table
 from mixwell.report.words import level, printable
-from mixwell.schemas.results import FitSummary, Health
+from mixwell.schemas.base import settled
 
 _COLOURS = {"pass": "green", "review": "yellow", "fail": "red"}
 
@@ -42,35 +40,19 @@ def print_table(table: Table) -> None:
     _console().print(shown)
 
 
-def print_result_json(run: Run[Any], report: Path | None) -> None:
-    shares = {"shares": run.shares} if isinstance(run, Fit) else {}
-    print_json({"id": run.id, "summary": run.summary, **shares, "report": report})
-
-
-def print_result(run: Run[Any]) -> None:
-    if isinstance(summary := run.summary, FitSummary):
-        _print_fit(summary)
-    say(f"Job: {run.id}")
-
-
-def _print_fit(summary: FitSummary) -> None:
-    _print_health(summary.health)
-    _print_points([warning.message for warning in summary.warnings], "!")
+def print_opening(opening: Opening) -> None:
+    say(f"Health: {opening.verdict}. {opening.advice}", f"bold {_COLOURS[opening.verdict]}")
+    _print_points(opening.concerns, "!")
     say()
-    _print_points(fit_findings(summary))
-    if summary.channels:
+    _print_points(opening.findings, "-")
+    if opening.table.rows:
         say()
-        print_table(channel_table(summary))
-        say(f"Ranges are {level(summary.request.interval)} intervals.", "dim")
+        print_table(opening.table)
+    say(f"Ranges are {level(settled(opening.interval))} intervals.", "dim")
     say()
 
 
-def _print_health(health: Health) -> None:
-    say(f"Health: {health.verdict}. {VERDICTS[health.verdict]}", f"bold {_COLOURS[health.verdict]}")
-    _print_points([check.message for check in health.checks if check.verdict != "pass"], "!")
-
-
-def _print_points(points: list[str], mark: str = "-") -> None:
+def _print_points(points: list[str], mark: str) -> None:
     grid = RichTable.grid(padding=(0, 1))
     grid.add_column()
     grid.add_column(overflow="fold")

@@ -157,16 +157,26 @@ def check_writable(path: Path, *inputs: Path | None) -> None:
         raise invalid("file", f"Cannot write {path}. Choose another place.")
 
 
-def concluded(run: "Run[Any]", report: Path | None, as_json: bool) -> None:
+def concluded(client: "Client", run: "Run[Any]", report: Path | None, as_json: bool) -> None:
     """Print a job's result and save its report. A verdict of `fail` has its own exit code."""
-    from mixwell.cli.printing import print_result, print_result_json, say
+    from mixwell.cli.printing import print_json, print_opening, say
+    from mixwell.client import Fit, RefusedError
+    from mixwell.report.opening import opening
 
+    summary, fit = run.summary, None
+    if fit_id := getattr(summary.request, "fit_id", None):
+        with suppress(RefusedError):
+            fit = client.get_fit(fit_id).summary
+    first = None if run.job.kind == "simulation" else opening(summary, fit)
     if not as_json:
-        print_result(run)
+        if first:
+            print_opening(first)
+        say(f"Job: {run.id}")
     saved = run.save_report(report) if report else None
     if as_json:
-        print_result_json(run, saved)
+        shares = {"shares": run.shares} if isinstance(run, Fit) else {}
+        print_json({"id": run.id, "summary": summary, **shares, "report": saved})
     elif saved:
         say(f"Report: {saved}", "bold")
-    if (health := getattr(run.summary, "health", None)) and health.verdict == "fail":
+    if first and first.verdict == "fail":
         raise typer.Exit(Exit.UNHEALTHY)

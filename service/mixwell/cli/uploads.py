@@ -35,7 +35,7 @@ def upload(client: "Client", file: Path, given: dict[str, Any]) -> "Dataset":
     from mixwell.schemas.datasets import UploadOptions
 
     options = {name: given[name] or None for name in UploadOptions.model_fields if name in given}
-    for name in ("text", "blank_as_zero"):
+    for name in options.keys() & {"text", "blank_as_zero"}:
         options[name] = names(options[name])
     try:
         dataset = client.upload(file, **options)

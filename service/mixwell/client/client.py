@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,14 +11,17 @@ from mixwell.client.connection import Connection, path_of
 from mixwell.client.errors import RefusedError
 from mixwell.client.frames import from_parquet, to_parquet
 from mixwell.client.runs import File, Fit, Result, Run
+from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
+from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.jobs import Dataset, Job, Kind, Page, State
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import FitSummary, Summary
+from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
 
 if TYPE_CHECKING:
@@ -29,7 +32,12 @@ Model = BayesModel | ForestModel | Fields | str
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOG_FILE = "mixwell.log"
-_SUMMARIES: dict[Kind, type[Summary]] = {"fit": FitSummary, "simulation": SimulationSummary}
+_SUMMARIES: dict[Kind, type[Summary]] = {
+    "simulation": SimulationSummary,
+    "scenario": ScenarioSummary,
+    "allocation": AllocationSummary,
+    "comparison": ComparisonSummary,
+}
 
 
 class Client:
@@ -101,6 +109,12 @@ class Client:
         )
         return self._connection.parse(Dataset, response.content)
 
+    def panel(self, **fields: Any) -> Dataset:
+        """A new dataset, counted from logs of events. The keywords are a `PanelRequest`."""
+        path = path_of("datasets", "panel")
+        response = self._connection.send("POST", path, body=fields, repeatable=False)
+        return self._connection.parse(Dataset, response.content)
+
     def dataset(self, dataset_id: str) -> Dataset:
         return self._connection.read(Dataset, path_of("datasets", dataset_id))
 
@@ -153,6 +167,35 @@ class Client:
         """Fit one trial of a forest search, such as another point of its Pareto front."""
         return self._fit(self._submit(["jobs", _id(fit), "trials", str(trial), "refit"], None, key))
 
+    def scenario(
+        self,
+        fit: Fit | str,
+        plan: Dataset | str | None = None,
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Run[ScenarioSummary]:
+        """`plan` is a dataset of future rows. Without it, this is about the fit's own."""
+        job = self._submit(["scenarios"], _question(fit, plan) | fields, key)
+        return self._run(job, ScenarioSummary)
+
+    def allocate(
+        self,
+        fit: Fit | str,
+        plan: Dataset | str | None = None,
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Run[AllocationSummary]:
+        job = self._submit(["allocations"], _question(fit, plan) | fields, key)
+        return self._run(job, AllocationSummary)
+
+    def compare(
+        self, fits: Iterable[Fit | str], *, key: str | None = None, **fields: Any
+    ) -> Run[ComparisonSummary]:
+        request = {"fit_ids": [_id(fit) for fit in fits], **fields}
+        return self._run(self._submit(["comparisons"], request, key), ComparisonSummary)
+
     def submit(self, kind: Kind, request: Schema | Fields, key: str | None = None) -> Run[Any]:
         """A job of any kind, from its whole request."""
         if isinstance(request, Schema):
@@ -201,6 +244,10 @@ def _id(source: Dataset | Run[Any] | str) -> str:
     if isinstance(source, Run):
         return source.wait().id
     return source if isinstance(source, str) else source.id
+
+
+def _question(fit: Fit | str, plan: Dataset | str | None) -> dict[str, Any]:
+    return {"fit_id": _id(fit)} | ({"dataset_id": _id(plan)} if plan else {})
 
 
 def _fit_request(

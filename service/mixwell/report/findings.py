@@ -5,13 +5,7 @@ from collections.abc import Callable
 from mixwell.report.words import joined, level, named, number, span, with_span
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.fits import FitRequest
-from mixwell.schemas.results import ChannelResult, FitSummary, Verdict
-
-VERDICTS: dict[Verdict, str] = {
-    "pass": "Every health check passed.",
-    "review": "Usable with care. Read these points before you act on it.",
-    "fail": "Do not act on these figures. A health check failed.",
-}
+from mixwell.schemas.results import ChannelResult, FitSummary
 
 
 def outcome(request: FitRequest) -> str:
@@ -54,7 +48,7 @@ def _largest(helped: list[ChannelResult], every: list[ChannelResult], request: F
         lead = f"`{first.channel}` added the most to {outcome(request)}: {figure}."
         lead += _rivals(first, every, lambda row: row.contribution, "may have added as much")
     others = [row.channel for row in helped[1:]]
-    return f"{lead} {named(others)} clearly helped too." if others else lead
+    return f"{lead} There are also clear gains from {named(others)}." if others else lead
 
 
 def _returns(helped: list[ChannelResult], request: FitRequest) -> str:
@@ -67,7 +61,8 @@ def _returns(helped: list[ChannelResult], request: FitRequest) -> str:
     if len(paid) == 1:
         return f"Each {each} added {with_span(best.roi)} to {outcome(request)}."
     return (
-        f"Among those, `{best.channel}` had the best return: {with_span(best.roi)} for each {each}."
+        f"Of the channels that clearly helped, `{best.channel}` had the best return: "
+        f"{with_span(best.roi)} for each {each}."
         + _rivals(best, paid, lambda row: settled(row.roi), "may have done as well")
     )
 
@@ -83,7 +78,7 @@ def _next_unit(every: list[ChannelResult]) -> str:
         return ""
     is_clear = margins[best].lower > margins[worst].upper
     return (
-        f"One more unit would bring {with_span(margins[best])} in `{best}`, "
+        f"One more unit of spend would bring {with_span(margins[best])} in `{best}`, "
         f"against {with_span(margins[worst])} in `{worst}`. "
     ) + (
         "If their units cost the same, that is a clear case for moving some."
@@ -124,4 +119,4 @@ def _rivals(
 ) -> str:
     least = figure(leader).lower
     rivals = [row.channel for row in rows if row is not leader and figure(row).upper >= least]
-    return f" But {named(rivals, 3)} {doubt}." if rivals else ""
+    return f" Within the uncertainty, {named(rivals, 3)} {doubt}." if rivals else ""

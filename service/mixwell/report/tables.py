@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mixwell.report.words import NOTHING, amount, chance, number, percent, span
+from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
+from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.results import FitSummary, Shares
+from mixwell.schemas.scenarios import ScenarioSummary
 
 
 @dataclass(frozen=True)
@@ -75,3 +78,66 @@ def parameter_table(summary: FitSummary) -> Table:
         },
         labels=2,
     )
+
+
+def scenario_table(summary: ScenarioSummary) -> Table:
+    rows = summary.channels
+    return Table.of(
+        {
+            "Channel": [row.channel for row in rows],
+            "Spend, unchanged": [amount(row.base_spend) for row in rows],
+            "Spend, in the scenario": [amount(row.spend) for row in rows],
+            "Change": [_change(row.base_spend, row.spend) for row in rows],
+            "Beyond the data": ["yes" if row.extrapolated else NOTHING for row in rows],
+        }
+    )
+
+
+def allocation_table(summary: AllocationSummary) -> Table:
+    rows = summary.channels
+    bounds = {"min": "at the lowest", "max": "at the highest", "fixed": "fixed", None: ""}
+    return Table.of(
+        {
+            "Channel": [row.channel for row in rows],
+            "Current": [amount(row.current) for row in rows],
+            "Best": [amount(row.optimal) for row in rows],
+            "Change": [_change(row.current, row.optimal) for row in rows],
+            "Allowed": [
+                Cell(f"{amount(row.min)} to {amount(row.max)}", bounds[row.at_bound])
+                for row in rows
+            ],
+            "Marginal ROI there": [estimated(row.marginal_roi) for row in rows],
+        }
+    )
+
+
+def _change(before: float | None, after: float | None) -> str:
+    if not before or after is None:
+        return NOTHING
+    change = round(after / before - 1, 3)
+    return "+" * (change > 0) + percent(change or 0)
+
+
+def fit_table(summary: ComparisonSummary) -> Table:
+    rows = summary.fits
+    behind = [None if row.fit_id == summary.best_fit_id else row.rmse_above_best for row in rows]
+    return Table.of(
+        {
+            "Fit": [Cell(row.label, row.fit_id) for row in rows],
+            "Health": [row.health for row in rows],
+            **error_columns([row.metrics for row in rows]),
+            "RMSE above the best": [estimated(gap) for gap in behind],
+        },
+        labels=2,
+    )
+
+
+def error_columns(rows: Sequence[Mapping[str, float | None]]) -> dict[str, list[str]]:
+    fits = [row.get("r2") for row in rows]
+    return {
+        "RMSE": [number(row.get("rmse")) for row in rows],
+        "NRMSE": [percent(row.get("nrmse")) for row in rows],
+        "MAPE": [percent(row.get("mape")) for row in rows],
+        "R²": [number(None if r2 is None else round(r2, 3)) for r2 in fits],
+        "Within the interval": [percent(row.get("coverage")) for row in rows],
+    }

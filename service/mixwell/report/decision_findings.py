@@ -1,0 +1,143 @@
+"""What a scenario, an allocation or a comparison found, in plain words."""
+
+from mixwell.data.findings import counted
+from mixwell.report.words import (
+    amount,
+    chance,
+    joined,
+    level,
+    named,
+    number,
+    percent,
+    signed,
+    span,
+    with_span,
+)
+from mixwell.schemas.allocations import AllocatedChannel, AllocationSummary
+from mixwell.schemas.base import Estimate, settled
+from mixwell.schemas.comparisons import ComparisonSummary
+from mixwell.schemas.scenarios import GoalResult, ScenarioSummary
+
+_MOST_LISTED = 4
+
+
+def is_nil(estimate: Estimate) -> bool:
+    return not (estimate.mean or estimate.lower or estimate.upper)
+
+
+def _first(estimate: Estimate, interval: float | None) -> str:
+    return f"{number(estimate.mean)} ({level(settled(interval))} interval {span(estimate)})"
+
+
+def _change(change: Estimate, base: Estimate) -> str:
+    part = f", or {percent(abs(change.mean) / base.mean)}" if base.mean > 0 else ""
+    return f"{signed(change.mean)} ({span(change)}){part}"
+
+
+def scenario_findings(summary: ScenarioSummary, unit: str) -> list[str]:
+    found = [_goal(summary.goal, summary.target)] if summary.goal else []
+    found.append(
+        f"From {summary.start} to {summary.end}, this scenario puts the total of {unit} at "
+        f"{_first(summary.total, summary.request.interval)}."
+    )
+    if not is_nil(summary.difference):
+        change = _change(summary.difference, summary.base_total)
+        found.append(
+            f"Against no change, the difference is {change}. "
+            f"The chance that it is a gain is {chance(summary.probability_positive)}."
+        )
+    if not is_nil(later := summary.after_end.difference):
+        periods = counted(summary.after_end.periods, "period")
+        found.append(f"In the {periods} after that, it makes a further {with_span(later)}.")
+    if new := summary.new_groups:
+        found.append(f"The fit has never seen {named(new)}, which widens the intervals.")
+    return found
+
+
+def _goal(goal: GoalResult, target: str) -> str:
+    when = goal.likely_time
+    likely = "It is more likely than not to take longer than the plan runs."
+    if when.median is not None:
+        latest = "past the plan's end" if when.upper is None else when.upper
+        likely = f"It is most likely reached around {when.median} ({when.lower} to {latest})."
+    return (
+        f"The chance of reaching {amount(goal.events)} `{target}` by {goal.by} is "
+        f"{chance(goal.probability)}. Expect {with_span(goal.events_by)} by then, counting the "
+        f"{amount(goal.so_far)} so far. {likely}"
+    )
+
+
+def allocation_findings(summary: AllocationSummary, unit: str) -> list[str]:
+    before, after = amount(summary.current_spend), amount(summary.optimal_spend)
+    spend = (
+        f"keeps spend at {after}" if before == after else f"takes spend from {before} to {after}"
+    )
+    if summary.aim == "visits":
+        spend = f"places {amount(sum(own.optimal for own in summary.channels))} whole visits"
+    found = [f"From {summary.start} to {summary.end}, the best plan {spend}."]
+    if is_nil(summary.gain) and is_nil(summary.gain_after_end):
+        return [
+            *found,
+            "Within these limits, the model finds nothing better than the current plan.",
+        ]
+    found[0] += (
+        f" It changes {unit} by {_change(summary.gain, summary.current_total)}. The chance that "
+        f"it brings more than the current plan is {chance(summary.probability_better)}."
+    )
+    moves = sorted(summary.channels, key=lambda own: -abs(own.optimal - own.current))
+    for verb, sign in (("Raise", 1), ("Cut", -1)):
+        moved = [own for own in moves if sign * (own.optimal - own.current) > own.current / 200]
+        if moved:
+            rest = [f"{len(moved) - _MOST_LISTED} more"] * (len(moved) > _MOST_LISTED)
+            found.append(f"{verb} {joined([*map(_move, moved[:_MOST_LISTED]), *rest])}.")
+    if not is_nil(later := summary.gain_after_end):
+        found.append(f"A further {with_span(later)} carries over past {summary.end}.")
+    limited = [own.channel for own in moves if own.at_bound in ("min", "max")]
+    if limited and summary.aim != "visits":
+        found.append(f"A bound stops {named(limited)} from moving further.")
+    return found
+
+
+def _move(own: AllocatedChannel) -> str:
+    return f"`{own.channel}` from {amount(own.current)} to {amount(own.optimal)}"
+
+
+def comparison_findings(summary: ComparisonSummary) -> list[str]:
+    found = [_best_forecast(summary)]
+    for side, verb in (("above", "more"), ("below", "less")):
+        agreed = [
+            own.channel
+            for own in summary.channels
+            if own.agree_on_side and any(view.side == side for view in own.fits)
+        ]
+        if agreed:
+            found.append(
+                f"By every fit's best estimate, {named(agreed)} earned {verb} per unit of spend "
+                "than the average channel."
+            )
+    if split := [own.channel for own in summary.channels if own.agree_on_side is False]:
+        found.append(f"The fits differ on whether {named(split)} beat the average.")
+    if disputed := list(dict.fromkeys(own.channel for own in summary.disagreements)):
+        found.append(
+            f"They clearly disagree about {named(disputed)}, where their intervals do not overlap. "
+            "An experiment would settle it."
+        )
+    elif any(len(own.fits) > 1 for own in summary.channels):
+        found.append("For every channel that they share, their intervals overlap.")
+    return found
+
+
+def _best_forecast(summary: ComparisonSummary) -> str:
+    best = next((own for own in summary.fits if own.fit_id == summary.best_fit_id), None)
+    if best is None:
+        return "No forecasts were tested. Set `folds` to learn which fit predicts better."
+    close = [
+        own.label
+        for own in summary.fits
+        if own is not best and own.rmse_above_best and own.rmse_above_best.lower <= 0
+    ]
+    doubt = f"But the test cannot tell it from {named(close)}." if close else "Its lead is clear."
+    return (
+        f"`{best.label}` forecast best over {counted(len(summary.folds), 'fold')} of unseen "
+        f"periods, with an RMSE of {number(best.metrics.get('rmse'))}. {doubt}"
+    )

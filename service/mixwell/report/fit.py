@@ -1,0 +1,162 @@
+"""The report of a fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mixwell.data.findings import counted
+from mixwell.report.charts import channels, curves, diagnostics, groups, series
+from mixwell.report.content import Listing, Report, Section
+from mixwell.report.findings import outcome
+from mixwell.report.fit_results import FitResults
+from mixwell.report.opening import opening
+from mixwell.report.provenance import provenance, settings
+from mixwell.report.tables import Table, channel_table, error_columns, parameter_table
+from mixwell.report.words import number
+from mixwell.schemas.results import FitSummary
+from mixwell.store.outputs import Outputs
+
+
+def fit_report(outputs: Outputs) -> Report:
+    fit = FitResults.of(outputs)
+    summary, health = fit.summary, fit.summary.health
+    columns = summary.request.columns
+    fitted, trials = outputs.table("fitted"), fit.table("trials")
+    first = opening(summary)
+    sections = [
+        Section(
+            "What each channel did",
+            [
+                _channels(fit),
+                channels.contributions(fit),
+                channels.roi(fit),
+                channels.marginal_roi(fit),
+                channels.shares(fit),
+                series.decomposition(fit),
+            ],
+        ),
+        Section(
+            "How the effects behave",
+            [curves.response(fit), curves.carryover(fit), curves.shap_dependence(fit)],
+        ),
+        Section(
+            f"By `{columns.group}`",
+            [groups.swimlane(fit), groups.ranking(fit), groups.group_contributions(fit)],
+        ),
+        Section(
+            "How well the model fits",
+            [
+                series.fitted(fit, fitted),
+                series.holdout(fit),
+                _errors(summary),
+                diagnostics.residuals(fit, fitted),
+                diagnostics.convergence(fit),
+                diagnostics.search(trials),
+                diagnostics.pareto(trials),
+            ],
+        ),
+        Section("Health checks", [], health.checks),
+        Section(
+            "For the analyst", [_parameters(fit), _interactions(fit), settings(summary.request)]
+        ),
+    ]
+    return Report(
+        kind="Mix model report",
+        title=f"What drove {fit.target}",
+        facts=_facts(fit),
+        opening=replace(first, findings=first.findings + _timing(fit)),
+        sections=sections,
+        provenance=provenance(outputs.job, summary.provenance),
+        names=[*fit.panel.channels, *columns.controls, columns.target, columns.group or ""],
+    )
+
+
+def _timing(fit: FitResults) -> list[str]:
+    """Only where the size of an effect is clear can its shape be."""
+    unsure = any(
+        check.name in ("delay", "prior_only") and check.verdict != "pass"
+        for check in fit.summary.health.checks
+    )
+    means = {curve.channel: np.array(curve.mean) for curve in fit.curves.carryover}
+    parts = []
+    for row in fit.channels[:3]:
+        mean = means.get(row.channel)
+        if row.contribution.lower > 0 and mean is not None and len(mean) > 1 and mean.sum() > 0:
+            peak, most = int(mean.argmax()), int((mean.cumsum() >= 0.9 * mean.sum()).argmax())
+            start = f"peaks after {counted(peak, fit.period)}" if peak else "is strongest at once"
+            end = f"after {counted(most, fit.period)}" if most else f"in the same {fit.period}"
+            parts.append(f"`{row.channel}` {start} and is nine tenths done {end}")
+    if unsure or not parts:
+        return []
+    return [f"On timing, the best estimate is that {'; '.join(parts)}."]
+
+
+def _facts(fit: FitResults) -> list[str]:
+    request, panel = fit.summary.request, fit.panel
+    family = {"bayes": "Bayesian model", "forest": "Forest model"}[request.model.family]
+    if likelihood := getattr(request.model, "likelihood", None):
+        family += f" ({likelihood.replace('_', ' ')})"
+    first, last = panel.time.min(), panel.time.max()
+    unit = (
+        "" if panel.has_dates else f"`{request.columns.time}` " if request.columns.time else "row "
+    )
+    facts = [
+        fit.dataset_name,
+        counted(len(panel), "row"),
+        fit.is_grouped and f"{len(panel.group_names):,} groups (`{request.columns.group}`)",
+        f"{unit}{first} to {last}",
+        family + ", as published" * bool(request.model.preset),
+    ]
+    if window := request.window:
+        facts.append(f"Results cover {window.start or first} to {window.end or last}")
+    return [fact for fact in facts if fact]
+
+
+def _channels(fit: FitResults) -> Listing | None:
+    if not fit.channels:
+        return None
+    caption = (
+        f"Contributions are in units of {outcome(fit.summary.request)}, and ROI is that per unit "
+        "of spend (or per visit or click, for a channel that has no cost column). Under each "
+        f"estimate is its {fit.level} interval."
+    )
+    return Listing("At a glance", caption, channel_table(fit.summary, fit.shares))
+
+
+def _errors(summary: FitSummary) -> Listing:
+    metrics = summary.metrics
+    samples = {"Held-out periods": "holdout_", "Rows it learned from": ""}
+    samples = {name: start for name, start in samples.items() if f"{start}rmse" in metrics}
+    rows = [
+        {
+            name.removeprefix(start): value
+            for name, value in metrics.items()
+            if name.startswith(start)
+        }
+        for start in samples.values()
+    ]
+    table = {"Measured on": list(samples), **error_columns(rows)}
+    caption = "Errors on rows that a model learned from flatter it."
+    if getattr(summary.request.model, "is_count", False):
+        caption += " Small counts are mostly chance, so even the true model has a low R²."
+    return Listing("Errors", caption, Table.of(table))
+
+
+def _parameters(fit: FitResults) -> Listing | None:
+    if not fit.summary.parameters:
+        return None
+    table = parameter_table(fit.summary)
+    caption = f"With {fit.level} intervals." + " Effects are on the log scale." * fit.is_count
+    return Listing("Parameters", caption, table, is_folded=len(table.rows) > 16)
+
+
+def _interactions(fit: FitResults) -> Listing | None:
+    if (pairs := fit.table("interactions")) is None or pairs.is_empty():
+        return None
+    table = {
+        "Feature": pairs["feature"].to_list(),
+        "With": pairs["other"].to_list(),
+        "Strength": [number(strength) for strength in pairs["strength"]],
+    }
+    caption = f"The mean absolute SHAP interaction of each pair, in units of {fit.target}."
+    return Listing("Interactions", caption, Table.of(table, labels=2), is_folded=True)

@@ -1,0 +1,82 @@
+"""All that a fit's report is drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from mixwell.data.assembly import assemble
+from mixwell.data.panel import Frequency, Panel
+from mixwell.report import vega
+from mixwell.report.words import level
+from mixwell.schemas.results import ChannelResult, Curves, FitSummary, Shares
+from mixwell.store import datasets
+from mixwell.store.outputs import Outputs
+
+
+@dataclass(frozen=True)
+class FitResults:
+    outputs: Outputs
+    summary: FitSummary
+    shares: Shares
+    curves: Curves
+    dataset_name: str | None
+    panel: Panel
+
+    @classmethod
+    def of(cls, outputs: Outputs) -> "FitResults":
+        summary = FitSummary.model_validate_json(outputs.document("summary"))
+        dataset = datasets.get(outputs.store, outputs.job.owner, summary.request.dataset_id)
+        panel, _ = assemble(datasets.table(outputs.store, dataset), summary.request.columns)
+        shares = Shares.model_validate_json(outputs.document("shares"))
+        curves = Curves.model_validate_json(outputs.document("curves"))
+        return cls(outputs, summary, shares, curves, dataset.name, panel)
+
+    def table(self, name: str) -> pl.DataFrame | None:
+        return self.outputs.table(name) if name in self.outputs.table_names else None
+
+    @cached_property
+    def channels(self) -> list[ChannelResult]:
+        """Largest contribution first, which is their order in every chart."""
+        return sorted(self.summary.channels, key=lambda row: -row.contribution.mean)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return vega.labels(row.channel for row in self.channels)
+
+    def in_panel(self, channel: str) -> dict[str, object]:
+        """The fields that put a row in this channel's panel."""
+        return {"panel": self.labels[channel], "place": list(self.labels).index(channel)}
+
+    @cached_property
+    def periods(self) -> pl.DataFrame:
+        """The `period` of each `time`."""
+        return pl.DataFrame({"time": self.panel.time, "period": self.panel.period}).unique("time")
+
+    @property
+    def target(self) -> str:
+        return f"`{self.summary.request.columns.target}`"
+
+    @property
+    def period(self) -> str:
+        """What to call one step of time."""
+        name = (self.summary.request.columns.time or "").lower()
+        counts_them = (
+            not self.panel.has_dates and np.ptp(self.panel.time) == self.panel.period.max()
+        )
+        return name if counts_them and name in get_args(Frequency) else self.panel.frequency
+
+    @property
+    def level(self) -> str:
+        return level(self.summary.request.interval)
+
+    @property
+    def is_count(self) -> bool:
+        """Whether effects are on the log scale."""
+        return bool(getattr(self.summary.request.model, "is_count", False))
+
+    @property
+    def is_grouped(self) -> bool:
+        return len(self.panel.group_names) > 1
