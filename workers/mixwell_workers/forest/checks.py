@@ -82,4 +82,5 @@ def support_check(panel: Panel) -> Check:
         concerns.append(
             f"Too steady to be told apart from the baseline: {listed(steady)}. Vary the spend."
         )
+    concerns += [fine] if concerns and always_on else []
     return judged("support", len(always_on), fine, concerns)

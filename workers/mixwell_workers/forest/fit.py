@@ -17,8 +17,9 @@ from mixwell_workers.forest.explanation import Explanation
 from mixwell_workers.forest.method import Method, rssd
 from mixwell_workers.forest.parameters import carryover, parameters
 from mixwell_workers.forest.published import Published
-from mixwell_workers.forest.search import ranking, search, trial_table
+from mixwell_workers.forest.search import search
 from mixwell_workers.forest.staged import Staged
+from mixwell_workers.forest.trials import ranking, trial_table
 from mixwell_workers.forest.validation import Holdout
 from mixwell_workers.work import Workspace
 

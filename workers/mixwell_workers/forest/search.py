@@ -1,66 +1,41 @@
-"""The Optuna search, and what its trials say."""
+"""The Optuna search: on every core, pruned fold by fold, and the same for the same seed."""
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
 import optuna
-import polars as pl
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
 )
+from optuna.trial import FrozenTrial, TrialState
 
-from mixwell.data.panel import Floats, Mask
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.candidates import Candidate, Setting, Space
 from mixwell_workers.forest.method import Method, Score
 from mixwell_workers.forest.parallel import starter
+from mixwell_workers.forest.trials import Trial, pareto_front
 from mixwell_workers.work import Workspace
 
 # Trial n is chosen from the results up to trial n - 16, however many cores there are.
 IN_FLIGHT = 16
 # A trial stops when its error so far is above the median of this many recent ones.
-RIVALS, FEWEST_RIVALS = 100, 16
-
-
-@dataclass(frozen=True)
-class Trial:
-    chosen: dict[str, Setting]
-    scores: list[Score]
-    """[fold] Fewer than all where it was pruned."""
-    pruned: bool
-
-    @property
-    def rmse(self) -> float:
-        return float(np.mean([score.rmse for score in self.scores]))
-
-    @property
-    def rssd(self) -> float | None:
-        distances = [score.rssd for score in self.scores if score.rssd is not None]
-        return float(np.mean(distances)) if distances else None
+RIVALS, FEWEST_RIVALS = 50, 16
+# TPE reads every trial of its study to choose the next, which soon costs more than the trees.
+# So a study is replaced after this many, by one that remembers the best and the latest.
+STINT, REMEMBERED_BEST, REMEMBERED_LATEST = 250, 25, 225
 
 
 def search(
     method: Method, space: Space, settings: ForestModel, seed: int, workspace: Workspace
 ) -> list[Trial]:
     wanted, budget = settled(settings.trials), settings.time_budget or np.inf
-    has_front = len(settings.objectives) > 1
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(
-        directions=["minimize"] * len(settings.objectives),
-        sampler=optuna.samplers.TPESampler(seed=seed, multivariate=True),
-    )
-    searched = {
-        name: _distribution(*ends) for name, ends in space.ranges.items() if ends[0] != ends[1]
-    }
-    lowest = {name: ends[0] for name, ends in space.ranges.items()}
-    rivals: list[deque[float]] = [deque(maxlen=RIVALS) for _ in range(method.folds)]
+    chooser = _Chooser(space, len(settings.objectives), method.folds, seed)
 
     def run(task: tuple[Candidate, list[float]]) -> list[Score]:
         candidate, bars = task
@@ -72,97 +47,89 @@ def search(
         return scores
 
     trials: list[Trial] = []
-    running: deque[tuple[optuna.Trial, Callable[[], list[Score]]]] = deque()
+    running: deque[Callable[[], list[Score]]] = deque()
     started, best = perf_counter(), np.inf
     with starter(run, min(workspace.cores, wanted, IN_FLIGHT)) as start:
         while len(trials) < wanted and (not trials or perf_counter() - started < budget):
-            while len(running) < min(IN_FLIGHT, wanted - len(trials)):
-                asked = study.ask(searched)
-                bars = [np.inf if has_front else _bar(errors) for errors in rivals]
-                running.append((asked, start((space.candidate(lowest | asked.params), bars))))
-            asked, outcome = running.popleft()
-            scores = outcome()
-            trial = Trial(lowest | asked.params, scores, len(scores) < method.folds)
+            left = min(wanted - len(trials), STINT - len(trials) % STINT)
+            while len(running) < min(IN_FLIGHT, left):
+                running.append(start((chooser.ask(), chooser.bars())))
+            trial = chooser.tell(running.popleft()())
             trials.append(trial)
-            for fold in range(len(scores)):
-                rivals[fold].append(float(np.mean([score.rmse for score in scores[: fold + 1]])))
-            if trial.pruned:
-                asked.report(trial.rmse, len(scores))
-                study.tell(asked, state=optuna.trial.TrialState.PRUNED)
-            else:
-                study.tell(asked, [trial.rmse, settled(trial.rssd)] if has_front else trial.rmse)
-                best = min(best, trial.rmse)
-            done = min(max(len(trials) / wanted, (perf_counter() - started) / budget), 1)
+            if len(trials) % STINT == 0:
+                # TPE settles on one region early, so half of a long search goes on fresh starts.
+                chooser.renew(afresh=len(trials) < wanted / 2)
+            best = best if trial.pruned else min(best, trial.rmse)
             shown = np.format_float_positional(best, 4, fractional=False, trim="-")
-            phase = f"searching: trial {len(trials)} of {wanted}, best RMSE {shown}"
-            workspace.progress(phase, done)
+            done = min(max(len(trials) / wanted, (perf_counter() - started) / budget), 1)
+            workspace.progress(
+                f"searching: trial {len(trials)} of {wanted}, best RMSE {shown}", done
+            )
     return trials
 
 
-def ranking(trials: list[Trial]) -> list[int]:
-    """The numbers of the trials worth fitting, the best first.
+class _Chooser:
+    """Is told the scores of the candidates in the order in which it was asked for them."""
 
-    With two objectives that is one: the trial of the front that is nearest to being best at
-    both, once each is scaled to run from 0 to 1 along the front.
-    """
-    objectives = _objectives(trials)
-    if objectives.shape[1] == 1:
-        order = np.argsort(objectives[:, 0], kind="stable")
-        return [int(number) for number in order if not trials[number].pruned]
-    front = np.flatnonzero(pareto_front(objectives))
-    front = front[np.argsort(objectives[front, 0], kind="stable")]
-    above_best = objectives[front] - objectives[front].min(axis=0)
-    scaled = above_best / np.maximum(above_best.max(axis=0), 1e-100)
-    return [int(front[np.linalg.norm(scaled, axis=1).argmin()])]
+    def __init__(self, space: Space, objectives: int, folds: int, seed: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self._space, self._has_front = space, objectives > 1
+        self._random = np.random.default_rng(seed)
+        self._study = self._new_study()
+        self._history: list[FrozenTrial] = []
+        self._asked: deque[optuna.Trial] = deque()
+        self._rivals: list[deque[float]] = [deque(maxlen=RIVALS) for _ in range(folds)]
+        self._lowest = {name: lowest for name, (lowest, _) in space.ranges.items()}
+        self._searched = {
+            name: _distribution(*ends) for name, ends in space.ranges.items() if ends[0] != ends[1]
+        }
 
+    def ask(self) -> Candidate:
+        self._asked.append(self._study.ask(self._searched))
+        return self._space.candidate(self._lowest | self._asked[-1].params)
 
-def pareto_front(objectives: Floats) -> Mask:
-    """[trial] Whether no other trial is as low on every objective, and lower on one."""
-    return np.array(
-        [
-            not ((objectives <= own).all(axis=1) & (objectives < own).any(axis=1)).any()
-            for own in objectives
+    def bars(self) -> list[float]:
+        """[fold] The mean error so far that ends a trial. A front needs trials of every error."""
+        return [
+            np.inf if self._has_front or len(errors) < FEWEST_RIVALS else float(np.median(errors))
+            for errors in self._rivals
         ]
-    )
 
+    def tell(self, scores: list[Score]) -> Trial:
+        asked = self._asked.popleft()
+        trial = Trial(self._lowest | asked.params, scores, len(scores) < len(self._rivals))
+        for fold in range(len(scores)):
+            self._rivals[fold].append(float(np.mean([score.rmse for score in scores[: fold + 1]])))
+        if trial.pruned:
+            asked.report(trial.rmse, len(scores))
+            self._study.tell(asked, state=TrialState.PRUNED)
+        else:
+            values = [trial.rmse, settled(trial.rssd)] if self._has_front else [trial.rmse]
+            self._study.tell(asked, values)
+        return trial
 
-def trial_table(trials: list[Trial], finalists: list[int], folds: int) -> pl.DataFrame:
-    numbers = np.arange(len(trials))
-    errors = {
-        "rmse": [None if trial.pruned else trial.rmse for trial in trials],
-        "rssd": [trial.rssd for trial in trials],
-    }
-    by_fold = {
-        f"rmse_fold_{fold + 1}": [
-            trial.scores[fold].rmse if fold < len(trial.scores) else None for trial in trials
+    def renew(self, afresh: bool) -> None:
+        """No trial is running."""
+        history = self._history
+        history += self._study.get_trials(deepcopy=False)[-STINT:]
+        self._study = self._new_study()
+        if afresh and not self._has_front:
+            self._rivals = [deque(maxlen=RIVALS) for _ in self._rivals]
+            return
+        complete = np.flatnonzero([trial.state == TrialState.COMPLETE for trial in history])
+        values = np.array([history[number].values for number in complete])
+        best = [
+            *complete[values[:, 0].argsort()[:REMEMBERED_BEST]],
+            *complete[pareto_front(values)],
         ]
-        for fold in range(folds)
-    }
-    return pl.DataFrame(
-        {
-            "trial": numbers,
-            "state": ["pruned" if trial.pruned else "complete" for trial in trials],
-            **errors,
-            "pareto": pareto_front(_objectives(trials)),
-            "finalist": np.isin(numbers, finalists),
-            "recommended": numbers == finalists[0],
-            **{name: [trial.chosen[name] for trial in trials] for name in trials[0].chosen},
-            **by_fold,
-        },
-        schema_overrides=dict.fromkeys([*errors, *by_fold], pl.Float64),
-    )
+        kept = {*best, *range(len(history))[-REMEMBERED_LATEST:]}
+        self._study.add_trials(history[number] for number in sorted(kept))
 
-
-def _objectives(trials: list[Trial]) -> Floats:
-    """[trial, objective] Infinite where it was pruned."""
-    errors = [np.inf if trial.pruned else trial.rmse for trial in trials]
-    if trials[0].rssd is None:
-        return np.array(errors)[:, None]
-    return np.column_stack([errors, [settled(trial.rssd) for trial in trials]])
-
-
-def _bar(errors: deque[float]) -> float:
-    return float(np.median(errors)) if len(errors) >= FEWEST_RIVALS else np.inf
+    def _new_study(self) -> optuna.Study:
+        sampler = optuna.samplers.TPESampler(
+            seed=self._random.integers(2**31).item(), multivariate=True
+        )
+        return optuna.create_study(directions=["minimize"] * (1 + self._has_front), sampler=sampler)
 
 
 def _distribution(lowest: Setting, highest: Setting) -> BaseDistribution:

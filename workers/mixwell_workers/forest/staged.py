@@ -80,8 +80,7 @@ class Staged:
         unseen = np.mean([own.unseen for own in crossed], axis=0)
         weight = self._settings.tree_weight
         if weight is None:
-            weighted = unseen * stage.errors.precision
-            weight = float(np.clip(weighted @ residuals / (weighted @ unseen or 1), *TREE_WEIGHTS))
+            weight = _tree_weight(stage, residuals, unseen)
         forests = [
             Trees.joined([crossed[index].trees for index in np.flatnonzero(owners == owner)])
             for owner in range(len(finalists))
@@ -191,6 +190,17 @@ def _context(stage: SmoothStage, fit: Smooth) -> Context:
     loadings[len(terms) :, 2:] = np.eye(len(controls))
     names = np.array(["season", "holiday", *(control.column for control in controls)])
     return Context(names, np.arange(len(names)) >= 2, loadings, np.zeros((2, 1)))
+
+
+def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float:
+    """The slope of the residuals on their unseen corrections, shrunk where it may be chance."""
+    wanted, offered = stage.regression.errors.whitened(np.column_stack([residuals, unseen])).T
+    size = offered @ offered or 1
+    slope = offered @ wanted / size
+    block = random_blocks(stage.seen, np.random.default_rng(0))
+    variance = np.sum(np.bincount(block, offered * (wanted - slope * offered)) ** 2) / size**2
+    shrunk = slope - 2 * variance / slope if slope > 0 else 0
+    return float(np.clip(shrunk, *TREE_WEIGHTS))
 
 
 def _stacked(fits: list[Smooth]) -> Smooth:
