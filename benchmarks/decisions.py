@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 from time import perf_counter
 from typing import Any
@@ -34,43 +35,39 @@ class Case:
         self.is_future: Mask = (table["week"] >= table["week"].unique().sort()[-AHEAD]).to_numpy()
         self.future = table.filter(self.is_future)
         self.past_id = api.upload(table.filter(~self.is_future))
-        self.plan_id = api.upload(self.future.drop(self.target))
 
     def request(self, **model: object) -> dict[str, Any]:
         columns = self.simulated.columns.model_dump()
         return {"dataset_id": self.past_id, "columns": columns, "model": model}
 
-    def coverage(self, fit_id: str) -> Figures:
-        job = self.api.run("scenarios", {"fit_id": fit_id, "dataset_id": self.plan_id})
+    def coverage(self, fit_id: str, future: pl.DataFrame) -> Figures:
+        plan_id = self.api.upload(future.drop(self.target))
+        job = self.api.run("scenarios", {"fit_id": fit_id, "dataset_id": plan_id})
         rows, total = self.api.table(job, "rows"), self.api.result(job)["total"]
-        actual = self.future[self.target]
+        actual = future[self.target]
         figures = {
             "rows held": actual.is_between(rows["lower"], rows["upper"]).mean(),
             "totals held": float(holds(total, actual.sum())),
         }
         if group := self.simulated.columns.group:
-            own = self.future.group_by(group).agg(pl.sum(self.target)).sort(group)[self.target]
+            own = future.group_by(group).agg(pl.sum(self.target)).sort(group)[self.target]
             groups = self.api.table(job, "groups")
             figures["group totals held"] = own.is_between(groups["lower"], groups["upper"]).mean()
         return figures
 
-    def gains(self, fit_id: str, future: bool) -> tuple[float, float, bool]:
-        """The true gain of the allocation, that of the true optimum within the same bounds, and
-        whether the reported gain's interval holds the first."""
-        plan = {"dataset_id": self.plan_id, "count_after_end": False} if future else {}
-        found = self.api.result(self.api.run("allocations", {"fit_id": fit_id, **plan}))
+    def gains(self, fit_id: str) -> tuple[float, float, bool]:
+        """The true gain of the default allocation, that of the true optimum within the same
+        bounds, and whether the reported gain's interval holds the first."""
+        found = self.api.result(self.api.run("allocations", {"fit_id": fit_id}))
         current, optimal, lower, upper = (
             np.array([own[name] for own in found["channels"]])
             for name in ("current", "optimal", "min", "max")
         )
-        # The truth can only be scaled, so a channel with nothing to scale earns nothing here.
-        rows, budget = self.is_future == future, current.sum()
+        budget, past = current.sum(), ~self.is_future
 
         def total(shares: Floats) -> float:
-            scales = np.divide(
-                shares * budget, current, out=np.ones(len(current)), where=current > 0
-            )
-            return float(self.simulated.expected(np.where(rows[:, None], scales, 1))[rows].sum())
+            scales = np.tile(shares * budget / current, (len(past), 1))
+            return float(self.simulated.expected(scales)[past].sum())
 
         base = total(current / budget)
         best = minimize(
@@ -105,26 +102,30 @@ def revenue_figures(api: Api, seed: int) -> Iterator[dict[str, Any]]:
     case = weekly(api, seed)
     for family in FAMILIES:
         fit_id = api.run("fits", case.request(family=family))
-        won, offered, held = case.gains(fit_id, future=False)
+        won, offered, held = case.gains(fit_id)
         yield {
             "family": family,
             "share of the best gain": won / offered,
             "gains held": float(held),
-            **case.coverage(fit_id),
+            **case.coverage(fit_id, case.future),
             **case.doubling(fit_id),
         }
 
 
 def site_figures(api: Api, seed: int) -> Iterator[dict[str, Any]]:
+    """Twenty sites are fitted, and ten more open later. The counts are a few a week, since whole
+    intervals around counts that are mostly zero must hold more than their level."""
     weeks = 40 + AHEAD
-    case = Case(
-        api,
-        simulate(
-            SiteSimulation(sites=20, min_periods=weeks, max_periods=weeks, intercept=1.5, seed=seed)
-        ),
+    simulated = simulate(
+        SiteSimulation(sites=30, min_periods=weeks, max_periods=weeks, intercept=1.5, seed=seed)
     )
+    table, is_open = simulated.table, pl.col("site") <= "S20"
+    case = Case(api, replace(simulated, table=table.filter(is_open)))
+    opening = table.filter(~is_open, pl.col("week") <= AHEAD)
     for family in FAMILIES:
-        yield {"family": family, **case.coverage(api.run("fits", case.request(family=family)))}
+        fit_id = api.run("fits", case.request(family=family))
+        new = case.coverage(fit_id, opening)["group totals held"]
+        yield {"family": family, **case.coverage(fit_id, case.future), "new site totals held": new}
 
 
 def accuracy(api: Api, data: str, seeds: range) -> None:
@@ -139,11 +140,12 @@ def accuracy(api: Api, data: str, seeds: range) -> None:
 def speed(api: Api) -> None:
     case = weekly(api, 1)
     fits = {family: api.run("fits", case.request(family=family)) for family in FAMILIES}
+    plan_id = api.upload(case.future)
     questions = {
         "what-if": ("scenarios", {"scale": {"tv": 1.2}}),
-        "forecast": ("scenarios", {"dataset_id": case.plan_id}),
+        "forecast": ("scenarios", {"dataset_id": plan_id}),
         "past budget": ("allocations", {}),
-        "future budget": ("allocations", {"dataset_id": case.plan_id}),
+        "future budget": ("allocations", {"dataset_id": plan_id}),
     }
 
     def seconds(route: str, request: dict[str, Any]) -> float:

@@ -9,6 +9,8 @@ from mixwell.data.preparation import prepare
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.schemas.results import Check, Health
 from mixwell_workers.analysis.counterfactual import totals
+from mixwell_workers.analysis.decisions.outcome import Outcomes
+from mixwell_workers.analysis.decisions.response import Response
 from mixwell_workers.analysis.decisions.separable import best_on_curves
 
 FIXED = {"min_scale": 1, "max_scale": 1}
@@ -93,6 +95,19 @@ def test_small_allocations_match_brute_force(revenue, sites):
         assert 0.995 * best <= found.gain.mean <= 1.05 * best
 
 
+def test_the_search_sees_the_same_totals_as_a_scenario_at_a_window_s_edges_too(revenue):
+    window = {"start": "2023-01-02", "end": "2023-09-25"}
+    prepared = revenue.prepared(window=window)
+    spending = prepared.choice.spending
+    response = Response(Outcomes(revenue.model, prepared.situation), spending, True)
+    gain = response(spending.current * [1, 1, 1, 1.4, 0.2]) - response(spending.current)
+    changes = [
+        {"channel": name, "scale": own, **window}
+        for name, own in (("social", 1.4), ("search", 0.2))
+    ]
+    assert gain == pytest.approx(revenue.scenario(changes=changes).summary.difference.mean)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_best_point_on_s_shaped_curves_matches_brute_force(seed):
     random = np.random.default_rng(seed)
@@ -151,7 +166,7 @@ def test_a_known_channel_that_a_plan_leaves_out_can_be_given_money(revenue):
     plan = revenue.future.with_columns(pl.col(best) * 0)
     found = revenue.allocation(plan)
     weekly = found.tables["plan"].filter(channel=best)["optimal"]
-    assert 0 < weekly.min() == weekly.max() <= revenue.past[best].mean() + 0.01
+    assert 0 < weekly.min() == weekly.max() <= 1.5 * revenue.past[best].mean() + 0.01
     assert same(found.summary.gain, revenue.scenario(plan, found).summary.difference)
 
 

@@ -1,6 +1,7 @@
 """How far each channel's spend may move, and the plan that a set of spends stands for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,6 +46,16 @@ class Spending:
     @property
     def moving(self) -> Mask:
         return self.situation.changeable if self.scales_whole else self.situation.counted
+
+    @cached_property
+    def wholly_scaled(self) -> Mask:
+        """The counted rows whose exposure moves at every lag."""
+        panel, counted = self.situation.panel, self.situation.counted
+        if self.scales_whole:
+            return counted
+        first = np.full(len(panel.group_names), np.inf)
+        np.minimum.at(first, panel.group[counted], panel.period[counted])
+        return counted & (panel.period >= first[panel.group] + self.situation.lags)
 
     def scales(self, spend: Floats) -> Floats:
         """[..., channel] of [..., paid channel]. 1 for those with nothing to scale."""
@@ -143,7 +154,7 @@ def _near_observed(
     largest = situation.fitted.exposure.max(axis=0)[:paid]
     room = np.divide(largest, active, out=np.ones(paid), where=active > 0)
     most = np.maximum(MOST_SCALE, np.minimum(MOST_SCALE * growth, room))
-    high = np.where(current > 0, most * current, spending.usual)
+    high = most * spending.usual
     low = LEAST_SCALE * min(growth, 1) * current
     return (
         np.where(np.isnan(lower), np.fmin(low, upper), lower),

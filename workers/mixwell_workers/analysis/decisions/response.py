@@ -10,24 +10,27 @@ from mixwell_workers.analysis.decisions.outcome import Outcomes
 
 class Response:
     def __init__(self, outcomes: Outcomes, spending: Spending, count_after_end: bool) -> None:
-        self._outcomes, self._spending, self._after_end = outcomes, spending, count_after_end
+        self._outcomes, self._spending = outcomes, spending
+        self._valued = outcomes.situation.valued(count_after_end)
         self._known: dict[bytes, float] = {}
 
     def draws(self, spends: Floats) -> Floats:
-        """[variant, draw] of [variant, paid channel]"""
+        """[variant, draw] of [variant, paid channel]
+
+        A row whose lags all move sees whole channels scaled, which one predictor does quickly for
+        every variant. Only the rows at the window's edges need each variant's own plan.
+        """
         outcomes, spending = self._outcomes, self._spending
-        situation = outcomes.situation
-        found = np.empty((len(spends), outcomes.model.draws))
-        # Whole channels can be scaled in one pass, which predicts only what a variant changes.
+        model, base, inner = outcomes.model, outcomes.situation.panel, spending.wholly_scaled
+        found = np.zeros((len(spends), model.draws))
         is_scaling = ~spends[:, spending.current == 0].any(axis=1)
-        is_scaling &= spending.scales_whole and not self._after_end
-        if is_scaling.any():
+        if is_scaling.any() and inner.any():
             scales = spending.scales(spends[is_scaling])
-            found[is_scaling] = totals(
-                outcomes.model, situation.panel, situation.counted, scales, cores=outcomes.cores
-            )[:, 0]
-        for variant in np.flatnonzero(~is_scaling):
-            found[variant] = outcomes.valued(spending.plan(spends[variant]), self._after_end)
+            found[is_scaling] = totals(model, base, inner, scales, cores=outcomes.cores)[:, 0]
+        edges = self._valued & ~inner
+        for variant, spend in enumerate(spends):
+            if (rows := edges if is_scaling[variant] else self._valued).any():
+                found[variant] += outcomes.over(spending.plan(spend), rows)
         return found
 
     def means(self, spends: Floats) -> Floats:

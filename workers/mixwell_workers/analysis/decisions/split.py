@@ -44,7 +44,7 @@ class Split:
         if total is not None:
             upper = np.clip(total - lower.sum() + lower, lower, upper)
         # Cents, unless spend is in units as large as millions.
-        decimals = max(2, 5 - int(np.floor(np.log10(total or usual.sum() or 1))))
+        decimals = int(np.clip(5 - np.floor(np.log10(total or usual.sum() or 1)), 2, 15))
         inward = np.ceil((np.array([lower, -upper]) * 10.0**decimals).round(4)) / 10.0**decimals
         low, high = np.clip([inward[0], -inward[1]], lower, upper)
         low, high = np.where(low <= high, [low, high], [lower, upper])
