@@ -80,6 +80,12 @@ def test_a_site_named_total_and_a_row_of_missing_values_are_data(read):
     assert read("site,x,y\nA,NA,NA\nB,1,2\nC,3,4\n")[0].row(0) == ("A", None, None)
 
 
+def test_a_row_with_a_word_for_its_number_is_kept_for_the_fit_to_name(read):
+    assert read("site,x,y\nA,1,2\nB,3,4\nC,5,6\nD,pending,\n")[0]["x"][3] == "pending"
+    assert read("month,y\nJan 2016,1\nFeb 2016,2\nTotal,3\n")[0]["y"].to_list() == [1, 2]
+    assert read("site,y\nA,1\nB,2\nSource: finance\n")[0].height == 2
+
+
 def test_headers_keep_their_marks_and_an_index_column_gets_a_name(read):
     table, _ = read(", Men's TV ,tv,tv.2,Télé,^.*$,*\n0,1,2,3,4,5,6\n1,1,2,3,4,5,6\n")
     assert table.columns == ["column_1", "Men's TV", "tv", "tv.2", "Télé", "^.*$", "*"]
@@ -110,7 +116,7 @@ def test_quotes_within_cells_do_not_swallow_rows(read):
         (export(TABLE, "parquet")[:-30], "unreadable_file", "damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\x01\x02", "unreadable_file", "CSV"),
         (zipped(a=CLEAN, b=CLEAN), "unreadable_file", "`a`, `b`"),
-        ('[{"a": 1},', "unreadable_file", "damaged"),
+        ('[{"a": 1},', "unreadable_file", "JSON"),
         ('{"rows": [{"a": 1}]}', "nested_column", "`rows`"),
     ],
     ids=lambda value: str(value)[:15],
@@ -120,7 +126,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, refusal, content, code, w
 
 
 def test_options_settle_the_encoding_and_the_header(read, refusal):
-    assert read("a,b\nМосква,1\n".encode("cp1251"), encoding="cp1251")[0]["a"][0] == "Москва"
+    assert read("a,b\n東京,1\n".encode("shift_jis"), encoding="shift_jis")[0]["a"][0] == "東京"
     assert "wrong_encoding" in refusal(read, CLEAN, encoding="klingon")
     assert read("id,2019,2020\na,1,2\n", header_row=1)[0].columns == ["id", "2019", "2020"]
 
@@ -136,6 +142,8 @@ def test_a_workbooks_real_numbers_are_exact_whatever_its_text_says(read, workboo
     rows = [["a", "b", "c"], [1.234, "1,5", 1.2345678901234e-12], [2.345, "1.234", 1]]
     assert read(workbook(Data=rows))[0].row(1) == (2.345, 1234, 1)
     assert read(workbook(Data=rows))[0]["c"][0] == 1.2345678901234e-12
+    rows = [["a", "b"], [1.234, "1,5"], ["-", "2,5"]]
+    assert read(workbook(Data=rows))[0]["a"].to_list() == [1.234, 0]
 
 
 def test_a_sheet_must_be_chosen_only_among_several_tables(read, refusal, workbook):

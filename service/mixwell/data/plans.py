@@ -1,6 +1,7 @@
 """A plan for future periods continues a fitted panel, so that past exposure carries into it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -90,7 +91,8 @@ def _continues(roles: Roles, layout: Layout, grid: Grid, fitted: Panel, last: In
         roles.findings.error("wrong_time_type", message, TIME, name)
         return False
     is_known, ends = last >= 0, fitted.time[last]
-    early = np.where(is_known, layout.time <= ends, layout.time < fitted.time.min())
+    times, past = layout.time.astype(np.int64), fitted.time.astype(np.int64)
+    early = np.where(is_known, times <= past[last], times < past.min())
     if early.any():
         row = np.flatnonzero(early)[layout.order[early].argmin()]
         advice = (
@@ -124,7 +126,7 @@ def _joined(past: Panel, future: Panel) -> tuple[Panel, Mask]:
     order = np.argsort(group, kind="stable")
     history = np.zeros((len(names), len(past.channels)))
     history[old] = past.history
-    by_row = {
+    by_row: dict[str, Any] = {
         name: np.concatenate([getattr(past, name), getattr(future, name)])[order]
         for name in ("period", "time", "target", "exposure", "spend", "controls", "size", "value")
         if getattr(past, name) is not None

@@ -81,13 +81,11 @@ def _check_options(table: pl.DataFrame, options: UploadOptions, findings: Findin
             if name not in table.columns:
                 message = f"The file has no column `{name}`. {did_you_mean(name, table.columns)}"
                 findings.error("unknown_column", message, option, name)
-    if options.date_format:
-        try:
-            pl.Series(["0"]).str.to_date(options.date_format, strict=False)
-        except pl.exceptions.PolarsError:
-            findings.error(
-                "bad_date_format", "`date_format` is no strftime pattern.", "date_format"
-            )
+    texts = (column for column in table if column.dtype == pl.String)
+    spelling = options.date_format
+    if spelling and all(_formatted_dates(column, spelling) is None for column in texts):
+        message = f"No column has all its cells spelled as `{spelling}`."
+        findings.error("bad_date_format", message, "date_format")
     findings.raise_errors()
 
 
@@ -95,7 +93,10 @@ def _formatted_dates(column: pl.Series, spelling: str | None) -> pl.Series | Non
     if not spelling or not column.count():
         return None
     text = column.str.strip_chars().replace("", None)
-    dates = text.str.to_date(spelling, strict=False)
+    try:
+        dates = text.str.to_date(spelling, strict=False)
+    except pl.exceptions.PolarsError:
+        return None
     return dates if dates.null_count() == text.null_count() else None
 
 

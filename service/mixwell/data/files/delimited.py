@@ -124,7 +124,7 @@ def _checked_rows(body: bytes, delimiter: str, header: Row, skipped: int) -> Ite
                 yield (row + [""] * width)[:width]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
-        message = f"A quote in line {line} is not closed where its cell ends."
+        message = f"A quote in line {line} is not closed where its cell ends, or a cell is vast."
         raise invalid("unclosed_quote", message) from error
 
 

@@ -1,11 +1,13 @@
 """Where the table is on a page that also holds titles, units, totals and footnotes."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import median_high
 
 import polars as pl
 
+from mixwell.data.cells.dates import MONTHS
 from mixwell.data.cells.numbers import CURRENCY, Mark
 from mixwell.data.cells.text import DASH, MISSING, tidied
 from mixwell.data.findings import counted, shortened
@@ -13,7 +15,10 @@ from mixwell.schemas.problems import invalid
 
 # The rows that are searched for the header.
 HEAD = 100
+# The rows at either end that are searched for units, totals and footnotes.
+MARGIN = 20
 VALUE = rf"^\W*(?:{CURRENCY})?\W*\d[\d\W]*(?:[eE][-+]?\d+|T[\d\W]+Z?|{CURRENCY})?$"
+VALUE += rf"|(?i)^(?:\d\d?\W?)?(?:{'|'.join(MONTHS)}|q[1-4])\W?\d[\d\W]+$|^\d{{4}}\W?[wq][\d-]+$"
 TOTAL = (
     r"(?i)^(?:(?:grand|sub|overall)[ -]?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|average)"
     r"\s*(?:$|[:(])"
@@ -135,34 +140,38 @@ def _without(table: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
 
 
 def _without_margins(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    places = sorted(
-        {*range(min(table.height, 20)), *range(max(table.height - 20, 0), table.height)}
-    )
-    rows = [list(row) for row in table[places].select(pl.all().cast(pl.String)).rows()]
+    height = table.height
+    ends = sorted({*range(min(height, MARGIN)), *range(max(height - MARGIN, 0), height)})
+    rows = [list(row) for row in table[ends].cast(pl.String).rows()]
     kinds = _kinds_by_row(rows)
-    holds_values = [
-        column.count("value") > column.count("word") for column in zip(*kinds, strict=True)
-    ]
+    value_columns = {
+        place
+        for place, column in enumerate(zip(*kinds, strict=True))
+        if column.count("value") > column.count("word")
+    }
 
     def remark(index: int) -> str | None:
-        """Why a row is not data, if it is not."""
+        """Why a row is not data, if that is beyond doubt."""
         words = [place for place, kind in enumerate(kinds[index]) if kind == "word"]
-        if not words:
+        if not words or not value_columns:
             return None
-        label, column = str(rows[index][words[0]]).strip(), table.to_series(words[0])
-        if pl.Series([label]).str.contains(TOTAL)[0]:
-            is_unlike_data = holds_values[words[0]] or None in kinds[index]
-            if is_unlike_data and (column == rows[index][words[0]]).sum() == 1:
-                return f"The totals row `{shortened(label)}` was skipped."
-        if "value" not in kinds[index] and any(holds_values[place] for place in words):
-            return f"The row that begins `{shortened(label)}` holds no data, and was skipped."
+        cell = str(rows[index][words[0]])
+        label = shortened(cell.strip())
+        if re.match(TOTAL, label) and (table.to_series(words[0]) == cell).sum() == 1:
+            has_no_keys = words[0] in value_columns or None in kinds[index][:2]
+            if has_no_keys or label.casefold() == "grand total":
+                return f"The totals row `{label}` was skipped."
+        is_units = len(value_columns) > 1 and value_columns <= {*words}
+        is_note = {*words} <= value_columns or (len(words) == 1 and re.search(r"^\W|: ", label))
+        if "value" not in kinds[index] and (is_units or is_note):
+            return f"The row that begins `{label}` holds no data, and was skipped."
         return None
 
     start, stop = 0, len(rows)
-    while start < min(stop, 3) and (note := remark(start)):
+    while start < min(stop, MARGIN) and (note := remark(start)):
         notes.append(note)
         start += 1
-    while stop > max(start, len(rows) - 10) and (note := remark(stop - 1)):
+    while stop > max(start, len(rows) - MARGIN) and (note := remark(stop - 1)):
         notes.append(note)
         stop -= 1
-    return table[start : table.height - (len(rows) - stop)]
+    return table[start : height - (len(rows) - stop)]

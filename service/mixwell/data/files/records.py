@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from mixwell.data.cells.numbers import narrowed
 from mixwell.data.files.outline import Page, named
 from mixwell.data.limits import Limits
 from mixwell.schemas.problems import invalid
@@ -25,13 +26,21 @@ def read_parquet(content: bytes, limits: Limits) -> Page:
 def read_json(text: bytes, limits: Limits) -> Page:
     """A list of row objects, or one object a line. `text` is UTF-8."""
     # Rows need not share their keys, so a short text can make a vast table.
-    keys = pl.lit(text).cast(pl.String).str.extract_all(r'"(?:[^"\\]|\\.)*"\s*:').explode()
+    before_colons = pl.lit(text).cast(pl.String).str.split(":").explode().str.strip_chars_end()
+    quoted = before_colons.filter(before_colons.str.ends_with('"'))
+    keys = quoted.str.split('"').list.get(-2)
     limits.check_shape(rows=text.count(b"{"))
     limits.check_shape(rows=text.count(b"{"), columns=pl.select(keys.n_unique()).item())
     read = pl.read_ndjson if re.match(rb"\s*\{.*\}\s*\n\s*\{", text) else pl.read_json
-    table = read(text, infer_schema_length=None)
+    try:
+        table = read(text, infer_schema_length=None)
+    except pl.exceptions.PolarsError as error:
+        place = re.search(r"at character \d+.{0,7}", str(error))
+        fault = f"has a fault {place[0]}" if place else "is not a list of row objects"
+        message = f"The JSON {fault}. It allows no NaN, comments or trailing commas."
+        raise invalid("unreadable_file", message) from error
     _refuse_nesting(table.schema)
-    return _page(table)
+    return _page(table.with_columns(narrowed(column) for column in table))
 
 
 def _refuse_nesting(schema: pl.Schema) -> None:

@@ -2,9 +2,12 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import compress
 
 import fastexcel
+import polars as pl
 
 from mixwell.data.cells.numbers import narrowed
 from mixwell.data.files.outline import HEAD, Page, find_header, named, trimmed
@@ -13,6 +16,7 @@ from mixwell.data.limits import Limits
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import invalid
 
+THOUSAND = r"^-?[1-9]\d{0,2}\.\d{3}$"
 CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
 SHARED_TEXT = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 
@@ -26,13 +30,31 @@ def read_workbook(content: bytes, options: UploadOptions, limits: Limits) -> Pag
     header = find_header([list(row) for row in head], options.header_row)
     body = text[header + 1 :]
     if body.height:
-        # As text, a number is rounded, and 1.234 no longer says that it is a number.
-        typed = workbook.load_sheet(
-            sheet.name, header_row=None, skip_rows=header + 1, schema_sample_rows=None
-        ).to_polars()
-        body = body.with_columns(narrowed(column) for column in typed if column.dtype.is_numeric())
+        body = _with_real_numbers(
+            body, partial(workbook.load_sheet, sheet.name, header_row=None, skip_rows=header + 1)
+        )
     notes = [f"Read the sheet `{sheet.name}`."] if len(workbook.sheet_names) > 1 else []
     return Page(trimmed(named(body, list(head[header]), notes), header, notes), "point", notes)
+
+
+def _with_real_numbers(
+    text: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet]
+) -> pl.DataFrame:
+    """As text, a number is rounded, and 1.234 no longer says that it is not a thousand."""
+    columns = [
+        narrowed(typed) if typed.dtype.is_numeric() else column
+        for column, typed in zip(text, load(schema_sample_rows=None).to_polars(), strict=True)
+    ]
+    doubtful = [
+        column.dtype == pl.String and column.str.contains(THOUSAND).any() for column in columns
+    ]
+    if any(doubtful):
+        # Only a real number can be read as true or false. A fourth decimal makes it plain.
+        flags = load(dtypes="boolean").to_polars()
+        for place in compress(range(len(columns)), doubtful):
+            padded = columns[place].str.replace(THOUSAND, "${0}0")
+            columns[place] = padded.zip_with(flags.to_series(place).is_not_null(), columns[place])
+    return pl.DataFrame(columns)
 
 
 def _chosen_sheet(workbook: fastexcel.ExcelReader, choice: str | None) -> fastexcel.ExcelSheet:
