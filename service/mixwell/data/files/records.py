@@ -26,11 +26,9 @@ def read_parquet(content: bytes, limits: Limits) -> Page:
 def read_json(text: bytes, limits: Limits) -> Page:
     """A list of row objects, or one object a line. `text` is UTF-8."""
     # Rows need not share their keys, so a short text can make a vast table.
-    before_colons = pl.lit(text).cast(pl.String).str.split(":").explode().str.strip_chars_end()
-    quoted = before_colons.filter(before_colons.str.ends_with('"'))
-    keys = quoted.str.split('"').list.get(-2)
-    limits.check_shape(rows=text.count(b"{"))
-    limits.check_shape(rows=text.count(b"{"), columns=pl.select(keys.n_unique()).item())
+    limits.check_shape(rows=(rows := text.count(b"{")))
+    keys = pl.Series([text]).cast(pl.String).str.extract_all(r'"[^"]*"\s*:').explode()
+    limits.check_shape(rows, columns=keys.n_unique())
     read = pl.read_ndjson if re.match(rb"\s*\{.*\}\s*\n\s*\{", text) else pl.read_json
     try:
         table = read(text, infer_schema_length=None)
