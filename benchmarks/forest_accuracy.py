@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.harness import holds, mean_and_error, service, timed_fit, wrong_channel_points
 
 SEEDS = range(1, 41)
-PATTERN_SEEDS = range(1, 21)
+PATTERN_SEEDS = range(1, 17)
 PATTERNS = ("threshold", "interaction")
 # The preset's own 2,000 would make this run ten times as long.
 PUBLISHED_TRIALS = 200
@@ -38,10 +38,10 @@ def attribution(api, seed):
 
 
 def holdout_ratio(api, pattern, seed):
-    """The holdout error of the default fit, over that of its smooth stage alone."""
+    """The holdout error of the default fit, over that of a whole fit with no trees."""
     dataset = api.simulate(simulator="revenue", pattern=pattern, seed=seed)
-    errors = timed_fit(api, dataset, "forest")[1]["metrics"]
-    return errors["holdout_rmse"] / errors["holdout_smooth_rmse"]
+    both, alone = (timed_fit(api, dataset, "forest", tree_weight=weight)[1] for weight in (None, 0))
+    return both["metrics"]["holdout_rmse"] / alone["metrics"]["holdout_rmse"]
 
 
 def print_attribution(runs):

@@ -79,9 +79,14 @@ class SmoothStage:
         stage = cls(
             frame, seen, target, Adstock.of(panel, frame, panel.observed), ranges, errors, untuned
         )
-        return stage.tuned(*stage._rates_and_bends(stage._usual_shape))
+        return stage._tuned(*stage._rates_and_bends(stage._usual_shape))
 
-    def tuned(self, retention: Floats, bend: Floats) -> Self:
+    def retuned(self, retention: Floats) -> Self:
+        """Tuned again, at the shapes that are reached from these rates."""
+        pilot = self.refined(retention)
+        return self._tuned(pilot.retention, pilot.bend)
+
+    def _tuned(self, retention: Floats, bend: Floats) -> Self:
         """With the penalties and the errors that suit these shapes."""
         errors, columns = self.errors, self.regression.baseline
         terms = self.frame.calendar.terms

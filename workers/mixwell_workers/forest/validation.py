@@ -11,6 +11,8 @@ from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import without_targets
+from mixwell_workers.forest.adstock import Adstock
+from mixwell_workers.forest.candidates import Space
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.method import rmse
 from mixwell_workers.forest.model import ForestFitted
@@ -36,15 +38,19 @@ class Holdout:
     ) -> Self:
         """The model has not seen the targets of the `held` rows."""
         training = without_targets(panel, held)
+        none = np.empty((len(panel), 0))
+        bare = replace(
+            training, channels=(), exposure=none, spend=none, history=panel.history[:, :0]
+        )
         rivals = {
             "seasonal_naive": seasonal_naive(training, held),
-            "no_channel": _no_channel(training, held, settings),
+            "no_channel": _smooth_alone(bare, held, settings, np.empty((2, 0)), np.empty(0)),
         }
         if not settings.preset:
-            alone = replace(model, forests=[forest.times(0) for forest in model.forests])
-            rivals["smooth"] = FittedRows.of(
-                alone, panel, held, request.interval, request.seed
-            ).mean
+            ranges = Space.of(request.columns.all_channels, settings).retention
+            rivals["smooth"] = _smooth_alone(
+                training, held, settings, ranges, model.forest_retention[:, 0]
+            )
         return cls(FittedRows.of(model, panel, held, request.interval, request.seed), rivals)
 
     def metrics(self) -> dict[str, float | None]:
@@ -80,17 +86,14 @@ def seasonal_naive(training: Panel, held: Mask) -> Floats:
     return forecast
 
 
-def _no_channel(training: Panel, held: Mask, settings: ForestModel) -> Floats:
-    """[held row] The smooth stage with trend, seasons and controls alone."""
-    none = np.empty((len(training), 0))
-    bare = replace(
-        training, channels=(), exposure=none, spend=none, history=training.history[:, :0]
-    )
-    frame, test = Frame.of(bare, settings), bare.take(held)
-    stage = SmoothStage.of(bare, frame, np.empty((2, 0)))
-    fit = stage.fit(np.empty(0), stage.seen.exposure)
+def _smooth_alone(
+    training: Panel, held: Mask, settings: ForestModel, ranges: Floats, retention: Floats
+) -> Floats:
+    """[held row] The forecast of a smooth stage that is fitted with no trees."""
+    frame, test = Frame.of(training, settings), training.take(held)
+    fit = SmoothStage.of(training, frame, ranges).retuned(retention).refined(retention)
+    # A group that starts in the holdout, whose index is -1, gets the others' mean.
     fit = replace(fit, intercept=np.append(fit.intercept, fit.intercept.mean()))
-    forecast = frame.scale(test) * fit.predict(
-        frame.known_group(test), frame.columns(test), test.exposure
-    )
+    stock = Adstock.of(training, frame, held).at(fit.retention)
+    forecast = frame.scale(test) * fit.predict(frame.known_group(test), frame.columns(test), stock)
     return np.maximum(forecast, 0) if frame.counts else forecast

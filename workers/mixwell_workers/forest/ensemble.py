@@ -1,0 +1,139 @@
+"""The default method's model: the finalists' trees, and replicates of the smooth stage."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from mixwell.data.panel import Floats, Ints
+from mixwell.schemas.base import settled
+from mixwell.schemas.forest import ForestModel
+from mixwell_workers.forest.blocks import random_blocks
+from mixwell_workers.forest.candidates import Candidate
+from mixwell_workers.forest.method import Built
+from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted
+from mixwell_workers.forest.noise import learned_noise
+from mixwell_workers.forest.parallel import each
+from mixwell_workers.forest.screening import grow_on_residuals
+from mixwell_workers.forest.smooth import Smooth, SmoothStage
+from mixwell_workers.forest.trees import Trees
+
+CROSS_FITS = 4
+FORESTS = MEMBERS // CROSS_FITS
+ROWS_PER_MEMBER = 20_000
+TREE_WEIGHTS = (0.05, 1.5)
+BACKFITS, WEIGHT_WORTH_A_BACKFIT = 3, 0.2
+
+
+@dataclass(frozen=True)
+class _Forest:
+    """Members that each leave out a different part of the blocks."""
+
+    trees: Trees
+    residuals: Floats
+    """[row] Of the smooth stage."""
+    unseen: Floats
+    """[row] The correction by the member that did not see the row."""
+
+
+def ensemble(
+    whole: SmoothStage, finalists: list[Candidate], settings: ForestModel, seed: int, cores: int
+) -> Built:
+    """With fewer finalists than forests, they take turns."""
+    finalists = [finalists[index % len(finalists)] for index in range(FORESTS)]
+    stage = whole = whole.retuned(finalists[0].retention)
+    fits = [stage.refined(finalist.retention) for finalist in finalists]
+    context = tree_context(stage, fits[0])
+    shared = context.features(stage.regression.baseline, stage.seen.period)
+
+    def grow_forest(index: int) -> _Forest:
+        random = np.random.default_rng([seed, 2, index])
+        stock = whole.adstock.at(fits[index].retention)
+        features, residuals = np.hstack([shared, stock]), whole.residuals(fits[index], stock)
+        return _cross_fit(
+            settings,
+            finalists[index],
+            features,
+            residuals,
+            random_blocks(whole.seen, random),
+            random,
+        )
+
+    def replicate(draw: int) -> Smooth:
+        fit = fits[draw % MEMBERS // CROSS_FITS]
+        return stage.replicate(fit, np.random.default_rng([seed, 3, draw]))
+
+    for backfit in range(BACKFITS + 1):
+        forests = each(grow_forest, range(FORESTS), cores)
+        residuals = np.mean([forest.residuals for forest in forests], axis=0)
+        unseen = np.mean([forest.unseen for forest in forests], axis=0)
+        stated = settings.tree_weight
+        weight = _tree_weight(whole, residuals, unseen) if stated is None else stated
+        if backfit == BACKFITS or weight < WEIGHT_WORTH_A_BACKFIT:
+            break
+        # What the trees have found was bending the smooth stage, which is now fitted without it.
+        stage = replace(whole, target=whole.target - weight * unseen).retuned(fits[0].retention)
+        fits = [stage.refined(fit.retention) for fit in fits]
+
+    batches = np.split(np.arange(DRAWS), MEMBERS)
+    replicates = each(lambda draws: [replicate(draw) for draw in draws], batches, cores)
+    model = ForestFitted(
+        frame=whole.frame,
+        smooth=_stacked([fit for batch in replicates for fit in batch]),
+        context=context,
+        forests=[forest.trees.times(weight) for forest in forests],
+        forest_retention=np.column_stack([fit.retention for fit in fits]),
+        mix=np.tile(np.eye(MEMBERS), DRAWS // MEMBERS),
+        noise=learned_noise(whole, residuals - weight * unseen, seed),
+    )
+    return Built(model, weight)
+
+
+def tree_context(stage: SmoothStage, fit: Smooth) -> Context:
+    """The season, holidays and controls. Trees cannot extend a trend, so they do not get it."""
+    terms, controls = stage.frame.calendar.terms, stage.seen.control_terms
+    loadings = np.zeros((len(fit.slopes), 2 + len(controls)))
+    for index, term in enumerate(terms):
+        if not term.name.startswith("trend"):
+            loadings[index, int(term.name == "holiday")] = fit.slopes[index]
+    loadings[:, :2] /= np.maximum(np.abs(loadings[:, :2]).max(axis=0, initial=0), 1e-100)
+    loadings[len(terms) :, 2:] = np.eye(len(controls))
+    names = np.array(["season", "holiday", *(control.column for control in controls)])
+    return Context(names, np.arange(len(names)) >= 2, loadings, np.zeros((2, 1)))
+
+
+def _cross_fit(
+    settings: ForestModel,
+    finalist: Candidate,
+    features: Floats,
+    residuals: Floats,
+    block: Ints,
+    random: np.random.Generator,
+) -> _Forest:
+    part = random.permutation(block.max() + 1)[block] % CROSS_FITS
+    members, unseen = [], np.zeros_like(residuals)
+    for left_out in part == np.arange(CROSS_FITS)[:, None]:
+        rows = random.permutation(np.flatnonzero(~left_out))[:ROWS_PER_MEMBER]
+        seed = int(random.integers(2**31))
+        trees = grow_on_residuals(
+            settled(settings.estimator), finalist.trees, features[rows], residuals[rows], seed
+        )
+        unseen[left_out] = trees.predict(features[left_out])[0]
+        members.append(trees)
+    return _Forest(Trees.joined(members), residuals, unseen)
+
+
+def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float:
+    """The slope of the residuals on their unseen corrections, shrunk where it may be chance."""
+    wanted, offered = stage.regression.errors.whitened(np.column_stack([residuals, unseen])).T
+    size = offered @ offered or 1
+    slope = offered @ wanted / size
+    block = random_blocks(stage.seen, np.random.default_rng(0))
+    variance = np.sum(np.bincount(block, offered * (wanted - slope * offered)) ** 2) / size**2
+    shrunk = slope - 2 * variance / slope if slope > 0 else 0
+    return float(np.clip(shrunk, *TREE_WEIGHTS))
+
+
+def _stacked(fits: list[Smooth]) -> Smooth:
+    return Smooth(
+        *(np.stack([getattr(fit, own.name) for fit in fits], -1) for own in fields(Smooth))
+    )
