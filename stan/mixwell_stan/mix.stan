@@ -15,6 +15,7 @@ functions {
   #include functions/saturation.stan
   #include functions/pooling.stan
   #include functions/likelihoods.stan
+  #include functions/priors.stan
 }
 data {
   // Observed rows. Groups take turns, which makes adding up their gradients much faster.
@@ -40,10 +41,16 @@ data {
   int<lower=1> stretches;
   array[stretches] int<lower=1, upper=N> starts;
 
-  // Baseline columns: those that vary within groups, then those that do not.
+  // Baseline columns: those that vary by row, those that depend on the date alone, and those that
+  // depend on the group alone.
   int<lower=0> varying;
+  int<lower=0> dated;
   int<lower=0> fixed;
+  int<lower=varying + dated + fixed, upper=varying + dated + fixed> P;
+  int<lower=1> dates;
+  array[N] int<lower=1, upper=dates> date;
   array[varying] vector[N] row_columns;
+  array[dated] vector[dates] date_columns;
   array[fixed] vector[G] group_columns;
 
   // Channels, in multiples of their typical level. A slot of 0 means no such parameter.
@@ -72,6 +79,7 @@ data {
   // `share_weight` (2), on its coefficient (3), or on that at the peak of raw lag weights (4).
   array[C] int<lower=1, upper=4> prior_on;
   array[C] vector[2] size_prior;
+  array[C] int<lower=0, upper=1> heavy_tails;
   array[C] int<lower=0, upper=1> positive;
   vector[N] share_weight;
   array[C] vector[2] retention_prior;
@@ -79,8 +87,8 @@ data {
   array[C] vector[2] half_prior;
   int<lower=0, upper=1> prior_on_mean_level;
   vector[2] intercept_prior;
-  vector[varying + fixed] slope_prior_mean;
-  matrix[varying + fixed, varying + fixed] slope_prior_root;
+  vector[P] slope_prior_mean;
+  matrix[P, P] slope_prior_root;
   int<lower=0, upper=1> pooled_groups;
   vector[3] group_sd_prior;
   vector[2] dispersion_prior;
@@ -92,14 +100,13 @@ data {
   vector<lower=0>[G] level_precision;
   real<lower=0> level_variance;
   real<lower=0> group_sd_estimate;
-  vector[1 + varying + fixed + C] linear_estimate;
-  matrix[1 + varying + fixed + C, 1 + varying + fixed + C] linear_root;
+  vector[1 + P + C] linear_estimate;
+  matrix[1 + P + C, 1 + P + C] linear_root;
   vector<lower=0, upper=1>[C] informed;
   array[C * random_slopes] vector[G] strength_estimate;
   array[C * random_slopes] vector[G] strength_precision;
 }
 transformed data {
-  int P = varying + fixed;
   int is_count = likelihood <= 2;
   vector[L] lags = linspaced_vector(L, 0, L - 1);
   vector[N] ones = ones_vector(N);
@@ -123,10 +130,8 @@ transformed data {
   array[C] matrix[L, L] lag_covariance;
   array[C] vector[L] lag_share;
   matrix[tested_rows, L] lit;
-  matrix[tested_rows, L] dark;
-  for (k in 1 : varying) {
-    design[ : , k] = row_columns[k];
-  }
+  matrix[tested_rows, L] dark = as_columns(dark_exposure, tested_rows);
+  design[ : , 1 : varying] = as_columns(row_columns, N);
   for (c in 1 : C) {
     matrix[N, L] own = lagged(timeline[c], slot, L);
     vector[L] means = (rep_row_vector(1.0 / N, N) * own)';
@@ -143,14 +148,10 @@ transformed data {
       }
     }
   }
-  for (lag in 1 : L) {
-    dark[ : , lag] = dark_exposure[lag];
-  }
   matrix[G, K] design_means = group_means(design, row_weight, group, G);
-  matrix[G, fixed] group_design;
-  for (k in 1 : fixed) {
-    group_design[ : , k] = group_columns[k];
-  }
+  matrix[dates, dated] date_design = as_columns(date_columns, dates);
+  matrix[G, dated] date_means = group_means(date_design[date], row_weight, group, G);
+  matrix[G, fixed] group_design = as_columns(group_columns, G);
   int has_size = max(abs(log_size)) > 0;
 }
 parameters {
@@ -232,8 +233,9 @@ transformed parameters {
         strength = softness * log1p_exp(strength / softness);
       }
       coefficient[c] = strength / unit;
-      log_density += normal_lpdf(coefficient[c] * leverage | size_prior[c, 1], size_prior[c, 2])
-                     + log(leverage / unit);
+      log_density += log(leverage / unit)
+                     + size_density((coefficient[c] * leverage - size_prior[c, 1])
+                                    / size_prior[c, 2], heavy_tails[c]);
 
       if (random_slopes) {
         vector[G] centre = rep_vector(strength, G);
@@ -242,7 +244,8 @@ transformed parameters {
         group_coefficient[c] = own * inv(unit);
         coefficient_sd[c] = strength_sd[c] / unit;
         log_density += pooled_density(own, strength_precision[c], centre, strength_sd[c])
-                       + normal_lpdf(coefficient_sd[c] * leverage | 0, size_prior[c, 2] / 2)
+                       + size_density(2 * coefficient_sd[c] * leverage / size_prior[c, 2],
+                                      heavy_tails[c])
                        + log(leverage / unit);
         curved_sum = curved_sum + term .* group_coefficient[c][group];
       } else if (curved_slot[c]) {
@@ -271,12 +274,13 @@ transformed parameters {
     }
 
     // What the columns and channels add to each group's level.
-    vector[G] from_rows = design_means * design_slopes;
+    vector[dated] date_slopes = slopes[varying + 1 : varying + dated];
+    vector[G] from_rows = design_means * design_slopes + date_means * date_slopes;
     if (curved) {
       vector[N] weighted = (curved_sum .* row_weight)[by_group];
       from_rows = from_rows + group_sums(weighted, group_start, group_end);
     }
-    vector[G] from_groups = group_design * slopes[varying + 1 : P];
+    vector[G] from_groups = group_design * slopes[P - fixed + 1 : P];
     real level_sd = pooled_groups ? group_sd[1] : intercept_prior[2];
     real level_wider = widening(level_sd, group_sd_estimate, level_variance);
     real mean_level = linear_estimate[1] + level_wider * (sum(linear[1 : 1]) - linear_estimate[1]);
@@ -297,6 +301,10 @@ transformed parameters {
     real shift = likelihood == 2 ? log(dispersion[1]) : 0;
     vector[G] group_part = level - from_rows - shift;
     vector[N] link = design * design_slopes + group_part[group];
+    if (dated) {
+      vector[dates] date_part = date_design * date_slopes;
+      link = link + date_part[date];
+    }
     if (curved) {
       link = link + curved_sum;
     }
@@ -336,6 +344,7 @@ transformed parameters {
   }
 }
 model {
+  array[size(half)] real half_deviation;
   target += log_density;
   for (c in 1 : C) {
     retention[c] ~ beta(retention_prior[c, 1], retention_prior[c, 2]);
@@ -343,9 +352,11 @@ model {
       relative_delay[delay_slot[c]] ~ beta(delay_prior[c, 1], delay_prior[c, 2]);
     }
     if (half_slot[c]) {
-      half[half_slot[c]] ~ lognormal(half_prior[c, 1], half_prior[c, 2]);
+      half_deviation[half_slot[c]] = (log(half[half_slot[c]]) - half_prior[c, 1]) / half_prior[c, 2];
     }
   }
+  // Channels saturate alike, so those that pause tell about those that never do.
+  target += alike_density(half_deviation, 0.6) - sum(log(half));
   hill_slope ~ lognormal(0.2, 0.4);
   group_sd ~ student_t(group_sd_prior[1], group_sd_prior[2], group_sd_prior[3]);
   dispersion ~ lognormal(dispersion_prior[1], dispersion_prior[2]);

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
@@ -25,18 +26,19 @@ FLAGS = (
 AVX2_FLAGS = ("CXXFLAGS_OPTIM=-mavx2 -mfma",)
 
 
-def executable(program: Path = PROGRAM) -> Path:
-    """Compiles the program if need be, which takes about a minute. Safe to call concurrently."""
+def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
+    """Compiles the program if need be, which takes a minute or two. Safe to call concurrently."""
     toolchain = cmdstan()
     digest = hashlib.sha256(repr((_flags(), toolchain.home, toolchain.version)).encode())
-    for source in (program, *sorted(SOURCES.glob("functions/*.stan"))):
+    for source in (PROGRAM, *sorted(SOURCES.glob("functions/*.stan"))):
         digest.update(source.read_bytes())
-    target = cache_folder() / "programs" / digest.hexdigest()[:16] / program.stem
+    target = cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM.stem
     if not target.exists():
+        on_wait()
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
-                _build(program, target, toolchain)
+                _build(target, toolchain)
     return target
 
 
@@ -46,12 +48,12 @@ def _flags() -> tuple[str, ...]:
     return FLAGS + AVX2_FLAGS if has_avx2 else FLAGS
 
 
-def _build(program: Path, target: Path, toolchain: CmdStan) -> None:
+def _build(target: Path, toolchain: CmdStan) -> None:
     # Not in the cache, whose path may hold spaces that make cannot handle.
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
         shutil.copytree(SOURCES / "functions", Path(folder) / "functions")
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
-        built = Path(shutil.copy(program, folder)).with_suffix("")
+        built = Path(shutil.copy(PROGRAM, folder)).with_suffix("")
         run = subprocess.run(
             ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
             cwd=toolchain.home,
@@ -62,7 +64,7 @@ def _build(program: Path, target: Path, toolchain: CmdStan) -> None:
         )
         if run.returncode:
             raise ToolchainError(
-                f"CmdStan in {toolchain.home} could not build {program.name}. It needs make, a "
+                f"CmdStan in {toolchain.home} could not build {PROGRAM.name}. It needs make, a "
                 f"C++17 compiler and 5 GB of memory.\n{run.stderr[-2000:]}"
             )
         Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -25,7 +25,7 @@ class Plain:
         self.structure = rough.design.structure
         self.rows = np.flatnonzero(panel.observed)
         self.multiplier = self.structure.multiplier(panel)
-        self.slopes = values["slopes"][np.argsort(np.argsort(~rough.design.varies, kind="stable"))]
+        self.slopes = values["slopes"][np.argsort(rough.design.column_order)]
         taken = {
             name: iter(values.get(name, [])) for name in ("relative_delay", "half", "hill_slope")
         }
@@ -119,13 +119,19 @@ class Plain:
         total += stats.halfnorm.logpdf(values.get("noise", []), scale=priors.noise_scale).sum()
         total += stats.beta.logpdf(values.get("autocorrelation", []), 2, 2, -1, 2).sum()
         total += stats.gamma.logpdf(values.get("degrees", []), 2, scale=10).sum()
+        if "half" in values:
+            forms = zip(priors.channels, self.structure.channels, strict=True)
+            mean, sd = np.array([prior.half for prior, form in forms if form.hill]).T
+            covariance = (0.6 + 0.4 * np.eye(len(sd))) * np.outer(sd, sd)
+            logs = np.log(values["half"])
+            total += stats.multivariate_normal.logpdf(logs, mean, covariance) - logs.sum()
         return total + sum(self.log_prior_of(*pair) for pair in enumerate(priors.channels))
 
     def log_prior_of(self, channel, prior):
         retention, delay, half, slope = self.shapes[channel]
         total = stats.beta.logpdf(retention, *prior.retention)
         total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
-        total += 0 if half is None else lognormal(half, *prior.half) + lognormal(slope, 0.2, 0.4)
+        total += 0 if half is None else lognormal(slope, 0.2, 0.4)
         terms = [self.term(row, channel) for row in self.rows]
         leverage = {
             PriorOn.TYPICAL_LEVEL: self.saturated(channel, 1),
@@ -135,10 +141,11 @@ class Plain:
         }[prior.on]
         mean, sd = np.divide(prior.size, leverage)
         coefficient = self.values["coefficient"][channel]
-        total += stats.norm.logpdf(coefficient, mean, sd)
+        law = stats.t(4, scale=np.sqrt(0.5)) if prior.heavy_tails else stats.norm()
+        total += law.logpdf((coefficient - mean) / sd) - np.log(sd)
         if "group_coefficient" in self.values:
             between = self.values["coefficient_sd"][channel]
-            total += stats.halfnorm.logpdf(between, scale=sd / 2)
+            total += law.logpdf(between / (sd / 2)) - np.log(sd / 2)
             own = self.values["group_coefficient"][channel]
             total += stats.norm.logpdf(own, coefficient, between).sum()
         return total

@@ -61,6 +61,8 @@ class ChannelPriors(Schema):
     values above zero), over the rate without it."""
     effect: Belief | None = None
     """The `effect` parameter itself."""
+    heavy_tails: bool | None = None
+    """Make the size prior a Student-t, which yields when the data disagree with it."""
     positive: bool | None = None
     """Rule out a negative effect."""
     retention: Belief | None = None
@@ -87,9 +89,10 @@ class ChannelPriors(Schema):
     def over(self, fallback: "ChannelPriors") -> "ChannelPriors":
         """These priors, and the fallback's wherever these are silent."""
         own = {name: value for name, value in self if value is not None}
-        for alternatives in (SIZES, ("retention", "half_life")):
-            if own.keys() & alternatives:
-                own = dict.fromkeys(alternatives) | own
+        if own.keys() & SIZES:
+            own = dict.fromkeys(SIZES) | {"heavy_tails": False} | own
+        if own.keys() & {"retention", "half_life"}:
+            own = {"retention": None, "half_life": None} | own
         return fallback.model_copy(update=own)
 
 

@@ -1,3 +1,12 @@
+/** A matrix of these columns. JSON cannot hold a matrix that has none. */
+matrix as_columns(array[] vector columns, int height) {
+  matrix[height, size(columns)] joined;
+  for (k in 1 : size(columns)) {
+    joined[ : , k] = columns[k];
+  }
+  return joined;
+}
+
 /** Each row's exposure [row, lag], from a timeline on which lag k of a row is k slots earlier. */
 matrix lagged(vector timeline, array[] int slot, int max_lag) {
   matrix[size(slot), max_lag] exposure;

@@ -65,9 +65,17 @@ class Design:
         return np.flatnonzero(np.diff(self.panel.group, prepend=-1))
 
     @cached_property
-    def varies(self) -> Mask:
-        """[column] Whether it changes within any group."""
-        return (self.columns != self.columns[self.first_row][self.panel.group]).any(axis=0)  # type: ignore[no-any-return]
+    def column_kinds(self) -> tuple[Ints, Ints, Ints]:
+        """The columns that vary by row, those of the calendar, and those fixed within groups."""
+        index = np.arange(self.columns.shape[1])
+        dated = (index >= len(self.panel.control_terms)) & (index < len(index) - self.group_means)
+        fixed = (self.columns == self.columns[self.first_row][self.panel.group]).all(axis=0)
+        return index[~dated & ~fixed], index[dated], index[~dated & fixed]
+
+    @property
+    def column_order(self) -> Ints:
+        """The order of the Stan program's slopes."""
+        return np.concatenate(self.column_kinds)
 
     def group_sums(self, values: Floats) -> Floats:
         """[group, ...] of [row, ...]"""

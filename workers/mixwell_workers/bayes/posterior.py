@@ -8,7 +8,6 @@ from mixwell.data.panel import Floats
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.rough import RoughFit
 from mixwell_workers.bayes.shapes import PARAMETERS
-from mixwell_workers.bayes.stan_data import column_order
 
 Values = dict[str, Floats]
 
@@ -34,7 +33,7 @@ def posterior_draws(rough: RoughFit, values: Values, seed: int) -> Draws:
     def optional(name: str, *shape: int, default: float = 0) -> Floats:
         return _merged(values, name) if name in values else np.full((*shape, count), default, float)
 
-    slopes = optional("slopes", 0)[np.argsort(column_order(design))]
+    slopes = optional("slopes", 0)[np.argsort(design.column_order)]
     # Mean exposures describe a group, and do not move when a plan changes.
     from_means = design.columns[design.first_row, own_columns:] @ slopes[own_columns:]
     intercept = _merged(values, "intercept")

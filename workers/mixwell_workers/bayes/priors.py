@@ -37,7 +37,8 @@ class PriorOn(IntEnum):
 class ChannelPrior:
     on: PriorOn
     size: Pair
-    """Normal."""
+    """Mean and sd of a normal or, with `heavy_tails`, of a Student-t."""
+    heavy_tails: bool
     positive: bool
     retention: Pair
     """Beta."""
@@ -166,6 +167,7 @@ def _channel_prior(design: Design, index: int, stated: ChannelPriors) -> Channel
     return ChannelPrior(
         on=on,
         size=size,
+        heavy_tails=settled(stated.heavy_tails),
         positive=settled(stated.positive),
         retention=retention,
         delay=_beta(settled(stated.delay), last_lag) if form.delayed else (1, 1),

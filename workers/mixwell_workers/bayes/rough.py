@@ -53,6 +53,7 @@ class RoughFit:
             [np.ones((rows, 1)), design.columns, np.empty((rows, len(self.spaces)))]
         )
         self.leverage = np.ones(len(self.spaces))
+        self.size_sd = np.array([prior.size[1] for prior in priors.channels])
         self.candidates: dict[int, Candidates] = {}
         for space in self.spaces:
             shapes = space.from_prior(random, 64)
@@ -98,10 +99,10 @@ class RoughFit:
         root[0, 0] = 1 / priors.intercept[1]
         first = self.first_channel
         root[1:first, 1:first] = self.slope_root
-        size_mean, size_sd = np.array([prior.size for prior in priors.channels]).reshape(-1, 2).T
-        root[first:, first:] = np.diag(self.leverage / size_sd)
+        root[first:, first:] = np.diag(self.leverage / self.size_sd)
+        size_side = [prior.size[0] for prior in priors.channels] / self.size_sd
         level_mean = priors.intercept[0] / priors.intercept[1]
-        prior_side = np.r_[level_mean, self.slope_root @ priors.slope_mean, size_mean / size_sd]
+        prior_side = np.r_[level_mean, self.slope_root @ priors.slope_mean, size_side]
 
         self.working, self.centres = working, centres
         self._stacked = working.stack(self.columns - centres)
@@ -120,7 +121,7 @@ class RoughFit:
         terms = self.working.stack(terms - self.working.centres(terms))
         overlap = rest.T @ terms
         explained = covariance @ overlap
-        mean, sd = space.prior.size[0] / leverage, space.prior.size[1] / leverage
+        mean, sd = space.prior.size[0] / leverage, self.size_sd[space.channel] / leverage
         precision = np.einsum("rk,rk->k", terms, terms) - (overlap * explained).sum(axis=0)
         precision = np.maximum(precision, 0) + sd**-2
         rest_pull = rest.T @ self._response + self._prior_pull[others]
@@ -156,6 +157,11 @@ class RoughFit:
             _, location, scale = priors.group_sd
             squares = departures @ departures + (location or scale / 4) ** 2
             self.group_sd = float(np.sqrt(squares / (working.reliability.sum() + 1)))
+        for index, prior in enumerate(priors.channels):
+            if prior.heavy_tails:
+                # A Student-t is a normal whose sd grows with the distance from its centre.
+                size = self.estimate[self.first_channel + index] * self.leverage[index]
+                self.size_sd[index] = np.hypot(prior.size[1], (size - prior.size[0]) / 2)
         for indices in priors.flexible:
             slopes, least = self.estimate[1 + indices], 1 / priors.slope_root[indices, indices][0]
             variance = (slopes @ slopes + least**2) / (learned[1 + indices].sum() + 1)

@@ -42,8 +42,8 @@ def sample(
     workspace: Workspace,
 ) -> Sampled:
     settings = rough.model
-    workspace.progress("compiling", 0.0)
-    program = CmdStanModel(exe_file=executable())
+    compiled = executable(on_wait=lambda: workspace.progress("compiling", 0.0))
+    program = CmdStanModel(exe_file=compiled)
     path = workspace.folder / "data.json"
     path.write_text(json.dumps(data, default=lambda array: array.tolist()))
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.data.panel import Floats, Panel
 from mixwell.schemas.bayes import Likelihood
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.rough import RoughFit
@@ -14,19 +14,14 @@ StanData = dict[str, Any]
 
 BY_ROW = (
     *("group", "observed", "log_size", "follows", "previous"),
-    *("row_columns", "slot", "share_weight", "row_weight"),
+    *("date", "row_columns", "slot", "share_weight", "row_weight"),
 )
-
-
-def column_order(design: Design) -> Ints:
-    """The program's slopes are those of the columns that vary within groups, then the others."""
-    return np.argsort(~design.varies, kind="stable")
 
 
 def stan_data(rough: RoughFit, whole: Panel) -> StanData:
     """`whole` is the panel with the rows whose target is missing."""
-    data = _rows(rough) | _channels(rough) | _tests(rough, whole) | _priors(rough) | _steer(rough)
-    return _interleaved(data, rough.design)
+    data = _rows(rough) | _baseline(rough.design) | _channels(rough) | _tests(rough, whole)
+    return _interleaved(data | _priors(rough) | _steer(rough), rough.design)
 
 
 def _interleaved(data: StanData, design: Design) -> StanData:
@@ -62,10 +57,22 @@ def _rows(rough: RoughFit) -> StanData:
         "follows": design.follows.astype(int),
         "stretches": (~design.follows).sum(),
         "starts": np.flatnonzero(~design.follows),
-        "varying": design.varies.sum(),
-        "fixed": (~design.varies).sum(),
-        "row_columns": design.columns[:, design.varies].T,
-        "group_columns": design.columns[design.first_row][:, ~design.varies].T,
+    }
+
+
+def _baseline(design: Design) -> StanData:
+    varying, dated, fixed = design.column_kinds
+    _, first_with_date, date = np.unique(design.panel.time, return_index=True, return_inverse=True)
+    return {
+        "varying": len(varying),
+        "dated": len(dated),
+        "fixed": len(fixed),
+        "P": design.columns.shape[1],
+        "dates": len(first_with_date),
+        "date": date + 1,
+        "row_columns": design.columns[:, varying].T,
+        "date_columns": design.columns[first_with_date][:, dated].T,
+        "group_columns": design.columns[design.first_row][:, fixed].T,
     }
 
 
@@ -115,9 +122,10 @@ def _tests(rough: RoughFit, whole: Panel) -> StanData:
 
 
 def _priors(rough: RoughFit) -> StanData:
-    priors, order = rough.priors, column_order(rough.design)
+    priors, order = rough.priors, rough.design.column_order
     return {
         "prior_on": [int(prior.on) for prior in priors.channels],
+        "heavy_tails": [int(prior.heavy_tails) for prior in priors.channels],
         "positive": [int(prior.positive) for prior in priors.channels],
         **{
             f"{name}_prior": np.array([getattr(prior, name) for prior in priors.channels])
@@ -138,10 +146,10 @@ def _priors(rough: RoughFit) -> StanData:
 def _steer(rough: RoughFit) -> StanData:
     design, working, first = rough.design, rough.working, rough.first_channel
     terms = rough.columns[:, first:]
-    prior_sd = np.array([prior.size[1] for prior in rough.priors.channels]) / rough.leverage
+    prior_sd = rough.size_sd / rough.leverage
     informed = np.clip(1 - np.diag(rough.covariance)[first:] / prior_sd**2, 0, 1)
     unit = (terms.var(axis=0) + 1e-8) ** (informed / 2) * rough.leverage ** (1 - informed)
-    order = np.r_[0, 1 + column_order(design), first + np.arange(len(unit))]
+    order = np.r_[0, 1 + design.column_order, first + np.arange(len(unit))]
     factor = np.r_[np.ones(first), unit]
     estimate = rough.estimate * factor
     covariance = rough.covariance * np.outer(factor, factor)

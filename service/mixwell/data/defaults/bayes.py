@@ -76,7 +76,7 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
         size = (
             {"rate_ratio": Belief(lower=0.2, upper=5)}
             if model.is_count
-            else {"share": Belief(mean=0, sd=round(0.25 / sqrt(len(panel.channels)), 3))}
+            else {"share": Belief(mean=0, sd=round(0.16 / sqrt(len(panel.channels)), 3))}
         )
         mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.25, 0.18))
         retention = (
@@ -86,8 +86,9 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
     is_hill = channel.saturation == "hill"
     return ChannelPriors(
         **size,
+        heavy_tails="share" in size,
         positive=model.preset == "published",
         retention=retention,
         delay=delay if channel.kernel == "delayed" else None,
-        relative_half_saturation=Belief(lower=0.4, upper=6) if is_hill else None,
+        relative_half_saturation=Belief(lower=0.7, upper=8) if is_hill else None,
     )
