@@ -29,16 +29,20 @@ class ListingCommand(TyperCommand):
         lists = {name for option in self.params if option.multiple for name in option.opts}
         spread: list[str] = []
         option, values = None, 0
-        for place, word in enumerate(args):
+        for word in args:
             if word.startswith("-"):
                 option, values = word if word in lists else None, 0
             elif option:
-                # The command's own file may come last.
-                is_file = args[0].startswith("-") and place == len(args) - 1 and "." in word
-                spread += [option] * (values > 0 and not (is_file and Path(word).is_file()))
+                # Where options come first, the command's own file may follow a list.
+                is_file = args[0].startswith("-") and _is_data_file(word)
+                spread += [option] * (values > 0 and not is_file)
                 values += 1
             spread.append(word)
         return super().parse_args(ctx, spread)
+
+
+def _is_data_file(word: str) -> bool:
+    return "." in word and "=" not in word and Path(word).is_file()
 
 
 def read_request(file: Path | None) -> Request:

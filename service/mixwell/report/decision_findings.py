@@ -3,18 +3,17 @@
 from mixwell.data.findings import counted
 from mixwell.report.words import (
     amount,
+    between,
     chance,
     joined,
-    level,
+    moment,
     named,
     number,
     percent,
-    signed,
-    span,
     with_span,
 )
 from mixwell.schemas.allocations import AllocatedChannel, AllocationSummary
-from mixwell.schemas.base import Estimate, settled
+from mixwell.schemas.base import Estimate
 from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.scenarios import GoalResult, ScenarioSummary
 
@@ -25,20 +24,17 @@ def is_nil(estimate: Estimate) -> bool:
     return not (estimate.mean or estimate.lower or estimate.upper)
 
 
-def _first(estimate: Estimate, interval: float | None) -> str:
-    return f"{number(estimate.mean)} ({level(settled(interval))} interval {span(estimate)})"
-
-
 def _change(change: Estimate, base: Estimate) -> str:
-    part = f", or {percent(abs(change.mean) / base.mean)}" if base.mean > 0 else ""
-    return f"{signed(change.mean)} ({span(change)}){part}"
+    sign = "+" * (change.mean > 0)
+    part = f", or {sign}{percent(change.mean / base.mean)}" if base.mean > 0 else ""
+    return f"{sign}{with_span(change)}{part}"
 
 
 def scenario_findings(summary: ScenarioSummary, unit: str) -> list[str]:
     found = [_goal(summary.goal, summary.target)] if summary.goal else []
     found.append(
-        f"From {summary.start} to {summary.end}, this scenario puts the total of {unit} at "
-        f"{_first(summary.total, summary.request.interval)}."
+        f"From {between(summary.start, summary.end)}, this scenario puts the total of {unit} at "
+        f"{with_span(summary.total, summary.request.interval)}."
     )
     if not is_nil(summary.difference):
         change = _change(summary.difference, summary.base_total)
@@ -48,7 +44,9 @@ def scenario_findings(summary: ScenarioSummary, unit: str) -> list[str]:
         )
     if not is_nil(later := summary.after_end.difference):
         periods = counted(summary.after_end.periods, "period")
-        found.append(f"In the {periods} after that, it makes a further {with_span(later)}.")
+        found.append(
+            f"Carryover into the next {periods} adds {with_span(later)} to that difference."
+        )
     if new := summary.new_groups:
         found.append(f"The fit has never seen {named(new)}, which widens the intervals.")
     return found
@@ -56,12 +54,12 @@ def scenario_findings(summary: ScenarioSummary, unit: str) -> list[str]:
 
 def _goal(goal: GoalResult, target: str) -> str:
     when = goal.likely_time
-    likely = "It is more likely than not to take longer than the plan runs."
+    likely = "The goal will more likely than not take longer than the plan runs."
     if when.median is not None:
         latest = "past the plan's end" if when.upper is None else when.upper
-        likely = f"It is most likely reached around {when.median} ({when.lower} to {latest})."
+        likely = f"It should be reached around {moment(when.median)} ({when.lower} to {latest})."
     return (
-        f"The chance of reaching {amount(goal.events)} `{target}` by {goal.by} is "
+        f"The chance of reaching {amount(goal.events)} `{target}` by {moment(goal.by)} is "
         f"{chance(goal.probability)}. Expect {with_span(goal.events_by)} by then, counting the "
         f"{amount(goal.so_far)} so far. {likely}"
     )
@@ -74,7 +72,7 @@ def allocation_findings(summary: AllocationSummary, unit: str) -> list[str]:
     )
     if summary.aim == "visits":
         spend = f"places {amount(sum(own.optimal for own in summary.channels))} whole visits"
-    found = [f"From {summary.start} to {summary.end}, the best plan {spend}."]
+    found = [f"From {between(summary.start, summary.end)}, the best plan {spend}."]
     if is_nil(summary.gain) and is_nil(summary.gain_after_end):
         return [
             *found,
@@ -91,7 +89,9 @@ def allocation_findings(summary: AllocationSummary, unit: str) -> list[str]:
             rest = [f"{len(moved) - _MOST_LISTED} more"] * (len(moved) > _MOST_LISTED)
             found.append(f"{verb} {joined([*map(_move, moved[:_MOST_LISTED]), *rest])}.")
     if not is_nil(later := summary.gain_after_end):
-        found.append(f"A further {with_span(later)} carries over past {summary.end}.")
+        found.append(
+            f"Carryover past {moment(summary.end)} adds {with_span(later)} to that change."
+        )
     limited = [own.channel for own in moves if own.at_bound in ("min", "max")]
     if limited and summary.aim != "visits":
         found.append(f"A bound stops {named(limited)} from moving further.")

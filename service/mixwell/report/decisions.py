@@ -10,7 +10,7 @@ from mixwell.report.content import Figure, Listing, Report, Section
 from mixwell.report.opening import opening, unit_of
 from mixwell.report.provenance import provenance, settings
 from mixwell.report.tables import Table
-from mixwell.report.words import level
+from mixwell.report.words import between, level
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import settled
 from mixwell.schemas.comparisons import ComparisonSummary
@@ -26,7 +26,7 @@ def scenario_report(outputs: Outputs) -> Report:
     request, fit = summary.request, _fit(outputs, summary.request.fit_id)
     first, unit = opening(summary, fit), unit_of(summary, fit)
     periods, sure = outputs.table("periods"), level(settled(request.interval))
-    spend = Listing("Spend", f"From {summary.start} to {summary.end}.", first.table)
+    spend = Listing("Spend", f"From {between(summary.start, summary.end)}.", first.table)
     parts = [
         plans.goal(_table(outputs, "goal"), summary.goal, summary.target),
         plans.forecast(periods, unit, sure),
@@ -37,7 +37,7 @@ def scenario_report(outputs: Outputs) -> Report:
     return Report(
         kind="Scenario report",
         title=f"{'The outlook for' if request.dataset_id else 'A what-if for'} `{summary.target}`",
-        facts=[f"{summary.start} to {summary.end}", *_changes(summary)],
+        facts=[between(summary.start, summary.end), *_changes(summary)],
         opening=first,
         sections=[Section("The scenario", parts), Section("For the analyst", [settings(request)])],
         provenance=provenance(outputs.job, summary.provenance),
@@ -62,6 +62,7 @@ def allocation_report(outputs: Outputs) -> Report:
     summary = AllocationSummary.model_validate_json(outputs.document("summary"))
     request, fit = summary.request, _fit(outputs, summary.request.fit_id)
     first, sure = opening(summary, fit), level(settled(request.interval))
+    ranges = f"Ranges of marginal ROI are {sure} intervals." * (summary.aim != "visits")
     aims = {
         "budget": "The most from a budget",
         "target": "The least spend for a target",
@@ -70,7 +71,7 @@ def allocation_report(outputs: Outputs) -> Report:
     }
     parts: list[Figure | Listing | None] = [
         plans.split(summary),
-        Listing("Channel by channel", f"Under each estimate is its {sure} interval.", first.table),
+        Listing("Channel by channel", ranges, first.table),
         plans.response(_table(outputs, "response"), summary, unit_of(summary, fit)),
         plans.schedule(outputs.table("plan"), summary) if summary.aim == "visits" else None,
         plans.group_split(_table(outputs, "groups"), summary),
@@ -78,7 +79,7 @@ def allocation_report(outputs: Outputs) -> Report:
     return Report(
         kind="Allocation report",
         title=f"The best plan for `{summary.target}`",
-        facts=[aims[summary.aim], f"{summary.start} to {summary.end}", *_groups(request.groups)],
+        facts=[aims[summary.aim], between(summary.start, summary.end), *_groups(request.groups)],
         opening=first,
         sections=[Section("The plan", parts), Section("For the analyst", [settings(request)])],
         provenance=provenance(outputs.job, summary.provenance),

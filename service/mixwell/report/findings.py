@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mixwell.report.words import joined, level, named, number, span, with_span
+from mixwell.report.words import joined, named, span, with_span
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import ChannelResult, FitSummary
@@ -38,17 +38,14 @@ def _largest(helped: list[ChannelResult], every: list[ChannelResult], request: F
     if not helped:
         return f"No channel clearly raised {outcome(request)}."
     first = helped[0]
-    figure = (
-        f"{number(first.contribution.mean)} "
-        f"({level(request.interval)} interval {span(first.contribution)})"
-    )
+    figure = with_span(first.contribution, request.interval)
     if len(every) == 1 or first is not every[0]:
         lead = f"`{first.channel}` raised {outcome(request)} by {figure}."
     else:
         lead = f"`{first.channel}` added the most to {outcome(request)}: {figure}."
         lead += _rivals(first, every, lambda row: row.contribution, "may have added as much")
     others = [row.channel for row in helped[1:]]
-    return f"{lead} There are also clear gains from {named(others)}." if others else lead
+    return f"{lead} There are also clear gains from {named(others, 3)}." if others else lead
 
 
 def _returns(helped: list[ChannelResult], request: FitRequest) -> str:

@@ -12,7 +12,7 @@ from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import opening
 from mixwell.report.provenance import provenance, settings
 from mixwell.report.tables import Table, channel_table, error_columns, parameter_table
-from mixwell.report.words import number
+from mixwell.report.words import joined, number
 from mixwell.schemas.results import FitSummary
 from mixwell.store.outputs import Outputs
 
@@ -83,12 +83,12 @@ def _timing(fit: FitResults) -> list[str]:
         mean = means.get(row.channel)
         if row.contribution.lower > 0 and mean is not None and len(mean) > 1 and mean.sum() > 0:
             peak, most = int(mean.argmax()), int((mean.cumsum() >= 0.9 * mean.sum()).argmax())
-            start = f"peaks after {counted(peak, fit.period)}" if peak else "is strongest at once"
-            end = f"after {counted(most, fit.period)}" if most else f"in the same {fit.period}"
-            parts.append(f"`{row.channel}` {start} and is nine tenths done {end}")
+            end = f"within {counted(most, fit.period)}" if most else f"in the same {fit.period}"
+            peaks = f" (peaking after {peak})" if peak else ""
+            parts.append(f"{end} for `{row.channel}`{peaks}")
     if unsure or not parts:
         return []
-    return [f"On timing, the best estimate is that {'; '.join(parts)}."]
+    return [f"By the best estimate, nine tenths of the effect arrives {joined(parts)}."]
 
 
 def _facts(fit: FitResults) -> list[str]:

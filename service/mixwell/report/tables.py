@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mixwell.report.words import NOTHING, amount, chance, number, percent, span
+from mixwell.report.words import NOTHING, amount, chance, middle, number, percent, span
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.comparisons import ComparisonSummary
@@ -37,7 +37,7 @@ class Table:
 
 
 def estimated(estimate: Estimate | None) -> Cell | str:
-    return Cell(number(estimate.mean), span(estimate)) if estimate else NOTHING
+    return Cell(middle(estimate), span(estimate)) if estimate else NOTHING
 
 
 def _share(estimate: Estimate | None) -> Cell | str:

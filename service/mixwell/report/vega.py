@@ -62,13 +62,15 @@ _CONFIG = {
         "offset": 10,
         "symbolOpacity": 1,
     },
+    # Rounded bars need clip paths, whose ids would clash between the charts of one page.
+    "bar": {"cornerRadius": 0},
     "line": {"strokeJoin": "round"},
     "point": {"filled": True, "opacity": 1},
     "title": {"anchor": "start", "color": INK, "fontSize": 15, "offset": 14, "limit": WIDTH},
 }
 _SHORT_NUMBER = (
-    "abs(datum.value) >= 1000 ? replace(format(datum.value, '.4~s'), 'G', 'B') "
-    ": format(datum.value, '.4~g')"
+    "abs(datum.value) >= 10000 ? replace(format(datum.value, '.4~s'), 'G', 'B') "
+    ": format(datum.value, ',.4~g')"
 )
 _DATES = {"year": "%Y", "quarter": "%b", "month": "%b", "week": "%-d %b", "date": "%-d %b"}
 _LONGEST_LABEL = 28
@@ -203,13 +205,13 @@ def panels(
     width = (WIDTH - margin - 10 - gap * (columns - 1)) // columns
     height = names_height or {1: 200, 2: 170, 3: 120}.get(columns, 90)
     # Vega-Lite's own headers stand at uneven heights where the panels' axes differ.
-    heading = {"align": "left", "dy": -13, "fontWeight": "bold", "fontSize": 12, "color": INK}
+    heading = {"align": "left", "dy": -15, "fontWeight": "bold", "fontSize": 12, "color": INK}
     corner: Spec = {"x": {"value": 0}, "y": {"value": 0}, "text": {"field": "panel"}}
     title = _ONCE | layer("text", heading | {"limit": width + gap - 16}, **corner)
-    order = {"field": "place", "op": "min"}
+    order, hidden = {"field": "place", "op": "min"}, {"title": None, "labels": False}
     return {
         "data": data(rows),
-        "facet": {"field": "panel", "type": "nominal", "sort": order, "header": None},
+        "facet": {"field": "panel", "type": "nominal", "sort": order, "header": hidden},
         "columns": columns,
         "bounds": "flush",
         "spacing": {"row": 74, "column": gap},

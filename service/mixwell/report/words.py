@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from math import floor, log10
 
-from mixwell.schemas.base import Estimate
+from mixwell.schemas.base import Estimate, Time
 
 NOTHING = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"
@@ -14,28 +14,25 @@ _UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
 _UNSAFE = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
-def number(value: float | None) -> str:
-    """Three significant figures, such as 0.0123, 1.20, 4,560 and 78.9k."""
+def number(value: float | None, figures: int = 3) -> str:
+    """Such as 0.0123, 1.20, 4,567 and 78.9k."""
     if value is None:
         return NOTHING
-    size, sign = float(f"{abs(value):.3g}"), _MINUS if value < 0 else ""
+    figures = max(figures, 4) if 1e3 <= abs(value) < 1e4 else figures
+    size, sign = float(f"{abs(value):.{figures}g}"), _MINUS if value < 0 else ""
     if size == 0:
         return "0"
     if not 1e-4 <= size < 1e15:
         return f"{sign}{size:.2e}"
     suffix = next((letter for least, letter in _SUFFIXES if size >= least), "")
     size /= 1000 ** (" kMBT".index(suffix or " "))
-    return f"{sign}{size:,.{max(2 - floor(log10(size)), 0)}f}{suffix}"
+    return f"{sign}{size:,.{max(figures - 1 - floor(log10(size)), 0)}f}{suffix}"
 
 
 def amount(value: float | None) -> str:
     """A known quantity, which keeps no decimals that it does not have."""
     is_whole = value is not None and value % 1 == 0 and 0 <= value < 1e4
     return f"{value:,.0f}" if is_whole else number(value)
-
-
-def signed(value: float) -> str:
-    return "+" * (value > 0) + number(value)
 
 
 def percent(value: float | None) -> str:
@@ -50,12 +47,35 @@ def chance(value: float) -> str:
     return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
 
 
+def _figures(estimate: Estimate) -> int:
+    """Enough to tell the ends of a narrow interval apart."""
+    width = estimate.upper - estimate.lower
+    return 3 + sum(0 < width < abs(estimate.mean) * part for part in (0.05, 0.005))
+
+
+def middle(estimate: Estimate) -> str:
+    return number(estimate.mean, _figures(estimate))
+
+
 def span(estimate: Estimate) -> str:
-    return f"{number(estimate.lower)} to {number(estimate.upper)}"
+    figures = _figures(estimate)
+    return f"{number(estimate.lower, figures)} to {number(estimate.upper, figures)}"
 
 
-def with_span(estimate: Estimate | None) -> str:
-    return f"{number(estimate.mean)} ({span(estimate)})" if estimate else NOTHING
+def with_span(estimate: Estimate | None, interval: float | None = None) -> str:
+    """The first estimate in a text names its `interval`."""
+    if estimate is None:
+        return NOTHING
+    kind = f"{level(interval)} interval " if interval else ""
+    return f"{middle(estimate)} ({kind}{span(estimate)})"
+
+
+def moment(time: Time) -> str:
+    return f"period {time}" if isinstance(time, int) else str(time)
+
+
+def between(start: Time, end: Time) -> str:
+    return f"{moment(start)} to {end}"
 
 
 def level(interval: float) -> str:

@@ -79,7 +79,7 @@ def shares(fit: FitResults) -> Figure | None:
     colour = vega.keyed("kind", tones, symbolType="square")
     text = {"align": "left", "dx": 12, "fontSize": 11, "color": vega.INK}
     layers = [
-        vega.layer("bar", {"cornerRadiusEnd": 2}, x=x, color=colour, **place),
+        vega.layer("bar", x=x, color=colour, **place),
         vega.layer("rule", {"color": vega.INK}, x="lower", x2="upper", **place),
         vega.layer("text", text, x={"value": "width"}, text={"field": "text"}, **place),
     ]

@@ -123,7 +123,7 @@ def group_contributions(fit: FitResults) -> Figure | None:
         for row in shown.to_dicts()
     ]
     y = vega.category("name") | {"sort": {"field": "rank", "op": "min"}}
-    bar = {"color": vega.SKY, "cornerRadiusEnd": 2, "height": {"band": 0.75}}
+    bar = {"color": vega.SKY, "height": {"band": 0.75}}
     layers = [
         vega.layer("bar", bar, x=vega.amount("mean", tickCount=4), y=y),
         vega.layer("rule", {"color": vega.INK}, x="lower", x2="upper", y=y),

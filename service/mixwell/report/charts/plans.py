@@ -8,7 +8,7 @@ import polars as pl
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart
 from mixwell.report.content import Figure, Spec
-from mixwell.report.words import amount
+from mixwell.report.words import amount, between
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.scenarios import GoalResult
@@ -37,7 +37,9 @@ def _banded(rows: pl.DataFrame, y: Spec) -> list[Spec]:
 
 def forecast(periods: pl.DataFrame, unit: str, level: str) -> Figure:
     rows, thinned = _sampled(periods.select("time", "mean", "lower", "upper", "base"))
-    layers = _banded(rows, vega.amount("lower", unit, zero=False))
+    y = vega.amount("lower", unit, zero=False)
+    y["scale"] |= {"padding": 12}
+    layers = _banded(rows, y)
     caption = f"The scenario, with the {level} interval of what would be seen.{thinned}"
     if (periods["difference"] != 0).any():
         dashed = {"color": vega.INK, "strokeDash": vega.DASHED, "strokeWidth": 1.2}
@@ -108,9 +110,7 @@ def _paired_bars(pairs: Sequence[tuple[str, float, float]], title: str) -> Spec:
     colour = vega.keyed("kind", tones, symbolType="square")
     text = {"align": "left", "dx": 5, "fontSize": 11, "color": vega.INK}
     layers = [
-        vega.layer(
-            "bar", {"cornerRadiusEnd": 2}, x=vega.amount("value", title), color=colour, **place
-        ),
+        vega.layer("bar", x=vega.amount("value", title), color=colour, **place),
         vega.layer("text", text, x="value", text={"field": "text"}, **place),
     ]
     return vega.chart(rows, layers, len(rows) * (19 if len(rows) < 25 else 16))
@@ -125,7 +125,7 @@ def split(summary: AllocationSummary) -> Figure:
     spec = _paired_bars(
         [(row.channel, row.current, row.optimal) for row in rows], _amounts(summary)
     )
-    caption = f"{_amounts(summary)} from {summary.start} to {summary.end}."
+    caption = f"{_amounts(summary)} from {between(summary.start, summary.end)}."
     return Figure("allocation", "The current plan against the best", caption, spec)
 
 

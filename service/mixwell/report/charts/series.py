@@ -9,7 +9,7 @@ from mixwell.report.fit_results import FitResults
 from mixwell.report.words import percent
 
 _MOST_PERIODS = 260
-_BASELINE = "#d5dbe1"
+_BASELINE, _OTHERS = "#dfe4e9", "#8793a0"
 
 
 def over_time(
@@ -99,7 +99,7 @@ def decomposition(fit: FitResults) -> Figure | None:
     names = [fit.labels[name] for name in shown]
     names.insert(0, "Baseline (no channels)" if "Baseline" in names else "Baseline")
     names += [f"{others} more"] * (others > 0)
-    tones = dict(zip(names, [_BASELINE, *vega.PALETTE, vega.MUTED], strict=False))
+    tones = dict(zip(names, [_BASELINE, *vega.PALETTE, _OTHERS], strict=False))
     rows = rows.with_columns(kind=pl.Series(names).gather(rows["place"]))
     unit = outcome(fit.summary.request)
     area = vega.layer(

@@ -1,0 +1,87 @@
+from mixwell.report.findings import fit_findings
+from mixwell.report.opening import opening
+from mixwell.schemas.results import FitSummary
+from mixwell.schemas.scenarios import ScenarioSummary
+
+
+def estimate(mean, half):
+    return {"mean": mean, "lower": mean - half, "upper": mean + half}
+
+
+def fit(verdict="pass", model=None, **channels):
+    """Each channel is a mean and half an interval's width, on a spend of 100."""
+    results = [
+        {
+            "channel": name,
+            "spend": 100,
+            "contribution": estimate(mean, half),
+            "roi": estimate(mean / 100, half / 100),
+            "marginal_roi": estimate(mean / 200, half / 200),
+            "probability_positive": 0.5,
+        }
+        for name, (mean, half) in channels.items()
+    ]
+    request = {
+        "dataset_id": "d",
+        "columns": {"target": "sales", "channels": list(channels)},
+        "model": {"family": "bayes", **(model or {})},
+    }
+    health = {"verdict": verdict, "checks": [{"name": "r", "verdict": verdict, "message": "Why."}]}
+    return FitSummary(request=request, health=health, metrics={}, parameters=[], channels=results)
+
+
+def told(summary):
+    return " ".join(fit_findings(summary))
+
+
+def test_a_clear_leader_is_named_with_its_interval():
+    text = told(fit(radio=(100, 20), tv=(500, 50)))
+
+    assert "`tv` added the most to `sales`: 500 (90% interval 450 to 550)." in text
+    assert "a clear case" in text
+    assert "may have" not in text
+
+
+def test_a_lead_within_the_uncertainty_is_not_passed_off_as_clear():
+    text = told(fit(radio=(480, 50), tv=(500, 50)))
+
+    assert "`radio` may have added as much" in text
+    assert "The intervals overlap" in text
+
+
+def test_a_channel_whose_interval_holds_zero_is_never_the_leader():
+    text = told(fit(radio=(100, 20), tv=(500, 600)))
+
+    assert "added the most" not in text
+    assert "cannot tell the contribution of `tv`" in text
+
+
+def test_a_negative_effect_is_told_as_something_to_check():
+    text = told(fit(tv=(-500, 50)))
+
+    assert "No channel clearly raised `sales`." in text
+    assert "went with a fall" in text
+
+
+def test_a_run_on_the_priors_alone_has_no_findings_about_channels():
+    assert "tv" not in told(fit(model={"prior_only": True}, tv=(500, 50)))
+
+
+def test_a_scenario_inherits_the_verdict_of_its_fit_and_never_passes_without_it():
+    nothing, total = estimate(0, 0), estimate(900, 90)
+    scenario = ScenarioSummary(
+        request={"fit_id": "f", "interval": 0.9},
+        target="sales",
+        start=1,
+        end=9,
+        **dict.fromkeys(["total", "expected_total", "base_total"], total),
+        difference=nothing,
+        probability_positive=0,
+        after_end={"periods": 3, "effect": nothing, "difference": nothing},
+        channels=[],
+    )
+
+    failed = opening(scenario, fit("fail"))
+    assert (failed.verdict, failed.concerns) == ("fail", ["About the fit: Why."])
+    assert opening(scenario, fit("pass")).verdict == "pass"
+    assert opening(scenario, None).verdict == "review"
