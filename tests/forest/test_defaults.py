@@ -47,7 +47,12 @@ def test_too_little_data_says_how_much_is_needed_and_that_much_is_enough():
         ({}, {"preset": "published", "tree_weight": 1}, "no smooth stage"),
         ({}, {"holidays": "XX"}, "No holidays are known"),
         ({"channels": ["ads"]}, {"objectives": ["rmse", "rssd"]}, "needs two channels"),
-        ({"channels": [{"name": "ads", "kernel": "delayed"}]}, {}, "the `bayes` family"),
+        ({"channels": [{"name": "ads", "saturation": "hill"}]}, {}, "the `bayes` family"),
+        (
+            {"channels": [{"name": "ads", "kernel": "delayed"}]},
+            {"preset": "published"},
+            "geometric",
+        ),
         ({"channels": [{"name": "ads", "retention": [0.6, 0.2]}]}, {}, "lower end first"),
     ],
 )

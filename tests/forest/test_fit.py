@@ -100,6 +100,7 @@ def test_counts_at_sites_get_their_effects_and_never_a_negative_mean():
     assert result.summary.request.model.counts
     for found, true in zip(result.summary.channels, data.truth.channels, strict=True):
         assert found.roi.mean == pytest.approx(true.roi, rel=0.4)
+    assert np.argmax(result.documents["curves"].carryover[1].mean) == pytest.approx(3, abs=1)
     assert result.tables["fitted"]["mean_lower"].min() >= 0
     floor = result.tables["shap_values"].filter(kind="floor")["shap"]
     assert floor.min() > -1e-9

@@ -1,4 +1,4 @@
-"""Geometric adstock, and the smooth stage's diminishing returns."""
+"""Adstock, and the smooth stage's diminishing returns."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,11 +8,17 @@ import numpy as np
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.features.lags import Timeline, lag_weights
 from mixwell_workers.forest.frame import Frame
+from mixwell_workers.forest.shapes import Shapes
 
 
-def adstock_weights(retention: Floats, max_lag: int) -> Floats:
-    """[lag, rate] They add up to 1, so that steady exposure has the same stock at any rate."""
+def adstock_weights(retention: Floats, delay: Floats, max_lag: int) -> Floats:
+    """[lag, rate] They add up to 1, so that steady exposure has the same stock at any rate.
+
+    Where the delay is NaN they are geometric.
+    """
     weights = lag_weights(retention, None, max_lag)
+    if (late := ~np.isnan(delay)).any():
+        weights[:, late] = lag_weights(np.maximum(retention[late], 1e-6), delay[late], max_lag)
     return weights / weights.sum(axis=0)  # type: ignore[no-any-return]
 
 
@@ -23,7 +29,7 @@ def saturated(stock: Floats, bend: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Adstock:
-    """The stocks of a fixed set of rows, for one rate per channel at a time."""
+    """The stocks of a fixed set of rows, for one shape per channel at a time."""
 
     series: Floats
     """[channel, slot]"""
@@ -37,9 +43,10 @@ class Adstock:
         series = np.ascontiguousarray(timeline.values.T)
         return cls(series, timeline.slot[rows], frame.exposure_unit(panel)[rows], frame.max_lag)
 
-    def at(self, retention: Floats) -> Floats:
+    def at(self, shapes: Shapes) -> Floats:
         """[row, channel] In units of typical exposure."""
         stock = np.empty_like(self.unit)
-        for channel, weights in enumerate(adstock_weights(retention, self.max_lag).T):
+        by_channel = adstock_weights(shapes.retention, shapes.delay, self.max_lag).T
+        for channel, weights in enumerate(by_channel):
             stock[:, channel] = np.convolve(self.series[channel], weights)[self.slot]
         return stock / self.unit

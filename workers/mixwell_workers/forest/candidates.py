@@ -9,6 +9,7 @@ from mixwell.data.trials import retention_column
 from mixwell.schemas.base import settled
 from mixwell.schemas.columns import Channel
 from mixwell.schemas.forest import ForestModel, TreeSpace
+from mixwell_workers.forest.shapes import ShapeRanges
 
 Setting = bool | int | float
 
@@ -37,6 +38,7 @@ class Space:
     ranges: dict[str, tuple[Setting, Setting]]
     """By the name of its column in the table of trials. A fixed setting has equal ends."""
     channels: tuple[str, ...]
+    shapes: ShapeRanges
 
     @classmethod
     def of(cls, channels: list[Channel], settings: ForestModel) -> "Space":
@@ -47,13 +49,13 @@ class Space:
             for name, setting in stated.items()
             if setting is not None
         }
-        return cls(ranges, tuple(channel.name for channel in channels))
-
-    @property
-    def retention(self) -> Floats:
-        """[lowest or highest, channel]"""
-        ends = [self.ranges[retention_column(name)] for name in self.channels]
-        return np.array(ends, dtype=float).reshape(-1, 2).T
+        rates = np.array([ranges[retention_column(own.name)] for own in channels], dtype=float)
+        last_lag = max(settled(settings.max_lag) - 1, 1)
+        last_peak = np.array(
+            [last_lag if own.kernel == "delayed" else np.nan for own in channels], float
+        )
+        shapes = ShapeRanges(rates.reshape(-1, 2)[:, 0], rates.reshape(-1, 2)[:, 1], last_peak)
+        return cls(ranges, tuple(channel.name for channel in channels), shapes)
 
     def candidate(self, chosen: dict[str, Setting]) -> Candidate:
         retention = np.array([chosen[retention_column(name)] for name in self.channels], float)

@@ -1,6 +1,7 @@
 """The default method's model: the finalists' trees, and replicates of the smooth stage."""
 
 from dataclasses import dataclass, fields, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted
 from mixwell_workers.forest.noise import learned_noise
 from mixwell_workers.forest.parallel import each
 from mixwell_workers.forest.screening import grow_on_residuals
+from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Smooth, SmoothStage
 from mixwell_workers.forest.trees import Trees
+
+Record = TypeVar("Record", bound=Shapes)
 
 CROSS_FITS = 4
 FORESTS = MEMBERS // CROSS_FITS
@@ -47,7 +51,7 @@ def ensemble(
 
     def grow_forest(index: int) -> _Forest:
         random = np.random.default_rng([seed, 2, index])
-        stock = whole.adstock.at(fits[index].retention)
+        stock = whole.adstock.at(fits[index])
         features, residuals = np.hstack([shared, stock]), whole.residuals(fits[index], stock)
         return _cross_fit(
             settings,
@@ -78,10 +82,10 @@ def ensemble(
     replicates = each(lambda draws: [replicate(draw) for draw in draws], batches, cores)
     model = ForestFitted(
         frame=whole.frame,
-        smooth=_stacked([fit for batch in replicates for fit in batch]),
+        smooth=_stacked(Smooth, [fit for batch in replicates for fit in batch]),
         context=context,
         forests=[forest.trees.times(weight) for forest in forests],
-        forest_retention=np.column_stack([fit.retention for fit in fits]),
+        forest_shapes=_stacked(Shapes, fits),
         mix=np.tile(np.eye(MEMBERS), DRAWS // MEMBERS),
         noise=learned_noise(whole, residuals - weight * unseen, seed),
     )
@@ -133,7 +137,5 @@ def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float
     return float(np.clip(shrunk, *TREE_WEIGHTS))
 
 
-def _stacked(fits: list[Smooth]) -> Smooth:
-    return Smooth(
-        *(np.stack([getattr(fit, own.name) for fit in fits], -1) for own in fields(Smooth))
-    )
+def _stacked(kind: type[Record], fits: list[Smooth]) -> Record:
+    return kind(*(np.stack([getattr(fit, own.name) for fit in fits], -1) for own in fields(kind)))

@@ -12,6 +12,7 @@ from mixwell.data.panel import Floats, Ints, Panel
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
+from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Smooth
 from mixwell_workers.forest.trees import Trees
 
@@ -59,8 +60,8 @@ class ForestFitted:
     smooth: Smooth
     context: Context
     forests: list[Trees]
-    forest_retention: Floats
-    """[channel, forest]"""
+    forest_shapes: Shapes
+    """[channel, forest] The adstock that each forest's features have."""
     mix: Floats
     """[member of each forest in turn, draw] The members of one forest have the same mean."""
     noise: Noise
@@ -80,6 +81,7 @@ class ForestFitted:
 
     def to_bytes(self) -> bytes:
         records = {"smooth": self.smooth, "context": self.context, "noise": self.noise}
+        records |= {"shapes": self.forest_shapes}
         records |= {f"forest{index}": forest for index, forest in enumerate(self.forests)}
         arrays = {
             f"{name}.{field}": array
@@ -92,7 +94,6 @@ class ForestFitted:
             allow_pickle=False,
             format_version=FORMAT_VERSION,
             frame=np.frombuffer(self.frame.model_dump_json().encode(), np.uint8),
-            forest_retention=self.forest_retention,
             mix=self.mix,
             **arrays,
         )
@@ -105,13 +106,13 @@ class ForestFitted:
             def read(kind: Any, name: str) -> Any:
                 return kind(*(stored[f"{name}.{field.name}"] for field in fields(kind)))
 
-            retention = stored["forest_retention"]
+            shapes = read(Shapes, "shapes")
             return cls(
                 frame=Frame.model_validate_json(stored["frame"].tobytes()),
                 smooth=read(Smooth, "smooth"),
                 context=read(Context, "context"),
-                forests=[read(Trees, f"forest{index}") for index in range(retention.shape[1])],
-                forest_retention=retention,
+                forests=[read(Trees, f"forest{index}") for index in range(shapes.bend.shape[1])],
+                forest_shapes=shapes,
                 mix=stored["mix"],
                 noise=read(Noise, "noise"),
             )
@@ -129,8 +130,12 @@ class ForestPredictor:
         self._follows = follows_previous(panel)
         self._bending = frame.calendar.future_bending(panel)
         self._stand_in = _stand_ins(frame, panel, model.draws)
-        rates = np.hstack([model.smooth.retention, model.forest_retention])
-        self._weights = [adstock_weights(own, frame.max_lag) for own in rates]
+        rates = np.hstack([model.smooth.retention, model.forest_shapes.retention])
+        delays = np.hstack([model.smooth.delay, model.forest_shapes.delay])
+        self._weights = [
+            adstock_weights(rate, delay, frame.max_lag)
+            for rate, delay in zip(rates, delays, strict=True)
+        ]
         channels = len(model.context.names) + np.arange(len(panel.channels))
         self._splits_on = [np.isin(channels, forest.feature) for forest in model.forests]
 

@@ -19,7 +19,7 @@ def parameters(model: ForestFitted, panel: Panel, interval: float) -> list[Param
         return Parameter(name=name, term=term, sd=draws.std(), **ends)
 
     smooth, frame = model.smooth, model.frame
-    by_channel = {"retention": smooth.retention}
+    by_channel = {"retention": smooth.retention, "delay": smooth.delay}
     controls = []
     if smooth.intercept.any():
         by_channel |= {"effect": smooth.effect, "bend": smooth.bend * np.c_[frame.typical]}
@@ -33,6 +33,7 @@ def parameters(model: ForestFitted, panel: Panel, interval: float) -> list[Param
         parameter(name, channel, draws)
         for name, lines in by_channel.items()
         for channel, draws in zip(panel.channels, lines, strict=True)
+        if not np.isnan(draws).any()
     ]
 
 
@@ -47,7 +48,9 @@ def carryover(
     curves = []
     for index, name in enumerate(panel.channels):
         per_unit = (sums[1 + index] - sums[0]) / (MARGIN * panel.exposure[:, index].sum() or 1)
-        weights = adstock_weights(model.smooth.retention[index], model.frame.max_lag)
+        weights = adstock_weights(
+            model.smooth.retention[index], model.smooth.delay[index], model.frame.max_lag
+        )
         # The preset's adstock runs through the whole series, long after it has died away.
         shown = weights[weights.max(axis=1) > 1e-4] if len(weights) > 28 else weights
         curves.append(

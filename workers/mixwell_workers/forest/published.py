@@ -16,6 +16,7 @@ from mixwell_workers.forest.growing import grow
 from mixwell_workers.forest.method import Built, Score, rmse, rssd, splits
 from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted, Noise
 from mixwell_workers.forest.parallel import each
+from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Smooth
 from mixwell_workers.forest.tree_shap import tree_shap
 from mixwell_workers.forest.trees import Trees
@@ -71,12 +72,11 @@ class Published:
                 intercept=np.zeros((groups, DRAWS)),
                 slopes=np.zeros((len(inputs.context.loadings), DRAWS)),
                 effect=zeros,
-                retention=zeros + winner.retention[:, None],
-                bend=zeros + 1,
+                **vars(_geometric(zeros + winner.retention[:, None])),
             ),
             context=inputs.context,
             forests=[forest, replicates],
-            forest_retention=np.column_stack([winner.retention] * 2),
+            forest_shapes=_geometric(np.column_stack([winner.retention] * 2)),
             mix=np.tile(mix, DRAWS // MEMBERS),
             noise=Noise(np.full(groups, sd), NORMAL, np.array(0.0), np.array(0.0), np.zeros(DRAWS)),
         )
@@ -128,7 +128,11 @@ class _Inputs:
         self._adstock = Adstock.of(panel, self.frame, panel.rows_in(None))
 
     def features(self, candidate: Candidate) -> Floats:
-        return np.hstack([self._context, self._adstock.at(candidate.retention)])
+        return np.hstack([self._context, self._adstock.at(_geometric(candidate.retention))])
+
+
+def _geometric(retention: Floats) -> Shapes:
+    return Shapes(retention, np.ones_like(retention), np.full_like(retention, np.nan))
 
 
 def _prophet_context(seen: Panel, frame: Frame, trend: bool) -> Context:

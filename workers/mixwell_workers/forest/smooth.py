@@ -12,13 +12,11 @@ from mixwell_workers.forest.adstock import Adstock, saturated
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.regression import Errors, Regression
+from mixwell_workers.forest.shapes import BEND, ShapeRanges, Shapes
 
-# A channel's shape is the logit of its rate's place in its range, and the log of its bend.
-# The prior leans towards short carryover and, for visits or flags, towards a straight line.
-RATE_LOGIT, LOG_BEND, TALLY_LOG_BEND = -0.4, 0.25, 2.5
-SHAPE_SD = np.array([[1.25], [0.75]])
 LONGEST_STEP = 1.2
 NUDGE = 1e-4
+DELAYS_TRIED = 8
 # Each pool of coefficients: a guess at their size, in standard deviations of the target.
 POOLS = {
     "trend": 5.0,
@@ -33,7 +31,7 @@ POOLS = {
 
 
 @dataclass(frozen=True)
-class Smooth:
+class Smooth(Shapes):
     """One fit, in the average group's units. In a stored model each array ends in a draw axis."""
 
     intercept: Floats
@@ -42,8 +40,6 @@ class Smooth:
     """[term]"""
     effect: Floats
     """[channel] What steady, typical exposure adds in each period."""
-    retention: Floats
-    bend: Floats
 
     def predict(self, group: Ints, columns: Floats, stock: Floats) -> Floats:
         channels = saturated(stock, self.bend) @ self.effect
@@ -58,14 +54,15 @@ class SmoothStage:
     seen: Panel
     target: Floats
     adstock: Adstock
-    ranges: Floats
-    """[lowest or highest, channel] Of the adstock rates."""
+    ranges: ShapeRanges
+    start: Shapes
+    """The bends and delays that go with a trial's rates."""
     errors: Errors
     """Before anything is learned of outliers and autocorrelation."""
     regression: Regression
 
     @classmethod
-    def of(cls, panel: Panel, frame: Frame, ranges: Floats) -> Self:
+    def of(cls, panel: Panel, frame: Frame, ranges: ShapeRanges) -> Self:
         seen = panel.take(panel.observed)
         scale = frame.scale(seen)
         target = seen.target / scale
@@ -76,17 +73,36 @@ class SmoothStage:
         precision = scale if frame.counts else np.ones(len(seen))
         errors = Errors(seen.group, precision, follows_previous(seen))
         untuned = Regression(errors, frame.columns(seen), np.empty(0), 0.0)
-        stage = cls(
-            frame, seen, target, Adstock.of(panel, frame, panel.observed), ranges, errors, untuned
-        )
-        return stage._tuned(*stage._rates_and_bends(stage._usual_shape))
+        adstock, usual = Adstock.of(panel, frame, panel.observed), ranges.usual(frame.is_tally)
+        stage = cls(frame, seen, target, adstock, ranges, ranges.shapes(usual), errors, untuned)
+        return stage._tuned(stage.start)._with_best_delays()
 
     def retuned(self, retention: Floats) -> Self:
         """Tuned again, at the shapes that are reached from these rates."""
-        pilot = self.refined(retention)
-        return self._tuned(pilot.retention, pilot.bend)
+        return self._tuned(self.refined(retention))
 
-    def _tuned(self, retention: Floats, bend: Floats) -> Self:
+    def shapes(self, retention: Floats) -> Shapes:
+        return Shapes(retention, self.start.bend, self.start.delay)
+
+    def _with_best_delays(self) -> Self:
+        """A delay can have several optima, so it starts from the best of a grid."""
+        best = self.start
+
+        def error(shapes: Shapes) -> float:
+            stock = self.adstock.at(shapes)
+            return float(
+                self.errors.precision @ self.residuals(self.fit(shapes, stock), stock) ** 2
+            )
+
+        for channel in np.flatnonzero(~np.isnan(best.delay)):
+            own = np.arange(len(best.delay)) == channel
+            grid = np.linspace(0, 0.6 * self.ranges.last_peak[channel], DELAYS_TRIED)
+            best = min(
+                (replace(best, delay=np.where(own, at, best.delay)) for at in grid), key=error
+            )
+        return replace(self, start=best)
+
+    def _tuned(self, shapes: Shapes) -> Self:
         """With the penalties and the errors that suit these shapes."""
         errors, columns = self.errors, self.regression.baseline
         terms = self.frame.calendar.terms
@@ -94,12 +110,12 @@ class SmoothStage:
         kinds = [
             *(term.name for term in terms),
             *np.where(is_flag, "flag", "control"),
-            *["channel"] * len(retention),
+            *["channel"] * len(shapes.bend),
         ]
         guess = np.array([POOLS[kind] for kind in kinds]) * (self.target.std() + 1e-30)
         guess[: len(terms)] /= [max(term.harmonic, 1) ** 1.5 for term in terms]
         pools = np.array([list(POOLS).index(kind) for kind in kinds], dtype=np.int64)
-        channels = saturated(self.adstock.at(retention), bend)
+        channels = saturated(self.adstock.at(shapes), shapes.bend)
         # What never varies within a group is left to the intercepts.
         starts = np.flatnonzero(np.diff(errors.group, prepend=-1))
         both = np.hstack([columns, channels])
@@ -111,16 +127,16 @@ class SmoothStage:
         regression = Regression.tuned(errors, columns, channels, self.target, pools, guess, robust)
         return replace(self, regression=regression)
 
-    def fit(self, retention: Floats, stock: Floats) -> Smooth:
-        """At these rates, whose stock is given, and with the usual bend."""
-        centre = np.zeros_like(self.regression.prior_sd)
-        return self._linear(retention, self._usual_bend, stock, self._white, centre)
+    def fit(self, shapes: Shapes, stock: Floats) -> Smooth:
+        """At these shapes, whose stock is given."""
+        return self._linear(shapes, stock, self._white, np.zeros_like(self.regression.prior_sd))
 
     def refined(self, retention: Floats) -> Smooth:
-        """Starts from a trial's rates, and lets all the rows correct them and set the bends."""
-        start = self._shape(retention, self._usual_bend)
+        """Starts from a trial's rates, and lets all the rows correct them and the other shapes."""
+        start = self.ranges.coordinates(self.shapes(retention))
+        anchor = (start + self.ranges.usual(self.frame.is_tally)) / 2
         centre = np.zeros_like(self.regression.prior_sd)
-        return self._nonlinear(start, (start + self._usual_shape) / 2, self._white, centre, 6)
+        return self._nonlinear(start, anchor, self._white, centre, 6)
 
     def replicate(self, fit: Smooth, random: np.random.Generator) -> Smooth:
         """A refit to a wild block bootstrap of the residuals.
@@ -128,7 +144,7 @@ class SmoothStage:
         The centres of the penalties are redrawn too. Without that, whatever the data cannot
         tell, such as a curve below the lowest spend, would seem certain.
         """
-        regression, stock = self.regression, self.adstock.at(fit.retention)
+        regression, stock = self.regression, self.adstock.at(fit)
         errors = regression.errors
         white = errors.centred(errors.whitened(self.residuals(fit, stock)[:, None]))[:, 0]
         block = random_blocks(self.seen, random)
@@ -140,64 +156,43 @@ class SmoothStage:
         informative = np.mean(weights == 1) / weights.mean()
         noisy = self._white + signs * white / (np.sqrt(kept) * informative)
         centre = random.normal(0, self.regression.prior_sd)
-        anchor = random.normal(self._usual_shape, SHAPE_SD)
-        return self._nonlinear(self._shape(fit.retention, fit.bend), anchor, noisy, centre, 3)
+        anchor = random.normal(self.ranges.usual(self.frame.is_tally), self.ranges.sd)
+        return self._nonlinear(self.ranges.coordinates(fit), anchor, noisy, centre, 3)
 
-    def residuals(self, fit: Smooth, stock: Floats | None = None) -> Floats:
-        stock = self.adstock.at(fit.retention) if stock is None else stock
+    def residuals(self, fit: Smooth, stock: Floats) -> Floats:
         return self.target - fit.predict(self.seen.group, self.regression.baseline, stock)
 
-    def _linear(
-        self, retention: Floats, bend: Floats, stock: Floats, white: Floats, centre: Floats
-    ) -> Smooth:
-        regression, channels = self.regression, saturated(stock, bend)
+    def _linear(self, shapes: Shapes, stock: Floats, white: Floats, centre: Floats) -> Smooth:
+        regression, channels = self.regression, saturated(stock, shapes.bend)
         found = regression.solve(channels, white, centre, regression.prior_sd)
         slopes, effect = np.split(found, [regression.baseline.shape[1]])
         # Outliers do not tilt the slopes, but they are part of the mean, and so of the level.
         left = self.target - regression.baseline @ slopes - channels @ effect
         intercept = self.errors.intercepts(self.errors.whitened(left[:, None]))
         intercept += regression.errors.intercepts((white - self._white)[:, None])
-        return Smooth(intercept[:, 0], slopes, effect, retention, bend)
+        return Smooth(shapes.retention, shapes.bend, shapes.delay, intercept[:, 0], slopes, effect)
 
     def _nonlinear(
-        self, shape: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
+        self, start: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
     ) -> Smooth:
-        """Gauss-Newton steps on the shapes [rate or bend, channel], each drawn to its anchor."""
-        sd = np.append(self.regression.prior_sd, np.broadcast_to(SHAPE_SD, shape.shape))
+        """Gauss-Newton steps on the coordinates of the shapes, each drawn to its anchor."""
+        place = start
+        sd = np.append(self.regression.prior_sd, np.broadcast_to(self.ranges.sd, place.shape))
         for step in range(steps + 1):
-            retention, bend = self._rates_and_bends(shape)
-            stock = self.adstock.at(retention)
-            fit = self._linear(retention, bend, stock, white, centre)
+            shapes = self.ranges.shapes(place)
+            stock = self.adstock.at(shapes)
+            fit = self._linear(shapes, stock, white, centre)
             if step == steps:
                 break
-            nudged_retention, nudged_bend = self._rates_and_bends(shape + NUDGE)
-            channels = saturated(stock, bend)
-            by_rate = saturated(self.adstock.at(nudged_retention), bend) - channels
-            by_bend = saturated(stock, nudged_bend) - channels
-            slope = fit.effect / NUDGE
-            columns = np.hstack([channels, by_rate * slope, by_bend * slope])
-            found = self.regression.solve(columns, white, np.append(centre, anchor - shape), sd)
-            move = found[len(centre) :].reshape(shape.shape)
-            shape = shape + np.clip(move, -LONGEST_STEP, LONGEST_STEP)
+            columns = [saturated(stock, shapes.bend)]
+            for nudge in NUDGE * np.eye(len(place))[:, :, None]:
+                nudged = self.ranges.shapes(place + nudge)
+                moved = stock if nudge[BEND] else self.adstock.at(nudged)
+                columns.append((saturated(moved, nudged.bend) - columns[0]) * (fit.effect / NUDGE))
+            centres = np.append(centre, anchor - place)
+            move = self.regression.solve(np.hstack(columns), white, centres, sd)[len(centre) :]
+            place = place + np.clip(move.reshape(place.shape), -LONGEST_STEP, LONGEST_STEP)
         return fit
-
-    def _rates_and_bends(self, shape: Floats) -> tuple[Floats, Floats]:
-        lowest, highest = self.ranges
-        return lowest + (highest - lowest) / (1 + np.exp(-shape[0])), np.exp(shape[1])
-
-    def _shape(self, retention: Floats, bend: Floats) -> Floats:
-        lowest, highest = self.ranges
-        place = np.clip((retention - lowest) / np.maximum(highest - lowest, 1e-12), 0.03, 0.97)
-        return np.array([np.log(place / (1 - place)), np.log(bend)])
-
-    @property
-    def _usual_shape(self) -> Floats:
-        log_bend = np.where(self.frame.is_tally, TALLY_LOG_BEND, LOG_BEND)
-        return np.array([np.full_like(log_bend, RATE_LOGIT), log_bend])
-
-    @property
-    def _usual_bend(self) -> Floats:
-        return np.exp(self._usual_shape[1])  # type: ignore[no-any-return]
 
     @cached_property
     def _white(self) -> Floats:

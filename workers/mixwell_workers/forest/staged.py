@@ -46,18 +46,19 @@ class Staged:
         return order[:FORESTS].tolist()  # type: ignore[no-any-return]
 
     def build(self, panel: Panel, finalists: list[Candidate], cores: int) -> Built:
-        ranges = self._space.retention
+        ranges = self._space.shapes
         if "rssd" in self._settings.objectives:
             # Refining the rates for error alone would undo the trade-off that was chosen.
-            ranges = np.array([finalists[0].retention] * 2)
+            ranges = replace(ranges, lowest=finalists[0].retention, highest=finalists[0].retention)
         stage = SmoothStage.of(panel, Frame.of(panel, self._settings), ranges)
         return ensemble(stage, finalists, self._settings, self._seed, cores)
 
     def _score(self, candidate: Candidate, index: int, trees: int, rung: int) -> Score:
         fold, settings = self._folds[index], self._settings
         stage, sample = fold.stage, fold.sample
-        stock, test_stock = (own.at(candidate.retention) for own in (stage.adstock, fold.adstock))
-        fit = stage.fit(candidate.retention, stock)
+        shapes = stage.shapes(candidate.retention)
+        stock, test_stock = (own.at(shapes) for own in (stage.adstock, fold.adstock))
+        fit = stage.fit(shapes, stock)
         features = np.hstack([fold.context, stock[sample]])
         # Boosting with fewer trees is another model, not a noisier copy of the same one.
         if settings.estimator == "lightgbm":
@@ -87,9 +88,8 @@ class _Fold:
     def __init__(self, panel: Panel, split: Split, settings: ForestModel, space: Space) -> None:
         training, test = without_targets(panel, ~split.training), panel.take(split.test)
         frame = Frame.of(training, settings)
-        self.stage = stage = SmoothStage.of(training, frame, space.retention)
-        middle = space.retention.mean(axis=0)
-        context = tree_context(stage, stage.fit(middle, stage.adstock.at(middle)))
+        self.stage = stage = SmoothStage.of(training, frame, space.shapes)
+        context = tree_context(stage, stage.fit(stage.start, stage.adstock.at(stage.start)))
         self.sample = np.random.default_rng(0).permutation(len(stage.seen))[:ROWS_IN_SEARCH]
         self.context = context.features(stage.regression.baseline, stage.seen.period)[self.sample]
         self.worth = (frame.scale(stage.seen) * stage.seen.value)[self.sample]

@@ -44,12 +44,12 @@ class Holdout:
         )
         rivals = {
             "seasonal_naive": seasonal_naive(training, held),
-            "no_channel": _smooth_alone(bare, held, settings, np.empty((2, 0)), np.empty(0)),
+            "no_channel": _smooth_alone(bare, held, settings, Space.of([], settings), np.empty(0)),
         }
         if not settings.preset:
-            ranges = Space.of(request.columns.all_channels, settings).retention
+            space = Space.of(request.columns.all_channels, settings)
             rivals["smooth"] = _smooth_alone(
-                training, held, settings, ranges, model.forest_retention[:, 0]
+                training, held, settings, space, model.forest_shapes.retention[:, 0]
             )
         return cls(FittedRows.of(model, panel, held, request.interval, request.seed), rivals)
 
@@ -87,13 +87,13 @@ def seasonal_naive(training: Panel, held: Mask) -> Floats:
 
 
 def _smooth_alone(
-    training: Panel, held: Mask, settings: ForestModel, ranges: Floats, retention: Floats
+    training: Panel, held: Mask, settings: ForestModel, space: Space, retention: Floats
 ) -> Floats:
     """[held row] The forecast of a smooth stage that is fitted with no trees."""
     frame, test = Frame.of(training, settings), training.take(held)
-    fit = SmoothStage.of(training, frame, ranges).retuned(retention).refined(retention)
+    fit = SmoothStage.of(training, frame, space.shapes).retuned(retention).refined(retention)
     # A group that starts in the holdout, whose index is -1, gets the others' mean.
     fit = replace(fit, intercept=np.append(fit.intercept, fit.intercept.mean()))
-    stock = Adstock.of(training, frame, held).at(fit.retention)
+    stock = Adstock.of(training, frame, held).at(fit)
     forecast = frame.scale(test) * fit.predict(frame.known_group(test), frame.columns(test), stock)
     return np.maximum(forecast, 0) if frame.counts else forecast

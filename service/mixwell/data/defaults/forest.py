@@ -16,8 +16,9 @@ from mixwell.schemas.problems import InvalidInputError, Problem
 TRIALS, PUBLISHED_TRIALS = 200, 2_000
 FOLDS, PUBLISHED_FOLDS = 4, 3
 MOST_RETENTION = {"day": 0.9, "week": 0.8, "period": 0.8}
+DELAYED_RETENTION = (0.05, 0.95)
 PROPHET_SEASONS = 10
-BAYES_ONLY = ("kernel", "saturation", "free_slope", "normalise", "priors")
+BAYES_ONLY = ("saturation", "free_slope", "normalise", "priors")
 
 
 def resolve_forest(request: FitRequest, model: ForestModel, panel: Panel) -> FitRequest:
@@ -26,15 +27,18 @@ def resolve_forest(request: FitRequest, model: ForestModel, panel: Panel) -> Fit
         model = _with_published_baseline(model, panel)
     model = resolve_baseline(model, panel, settled(model.counts))
     model = _with_folds(_with_tree_space(model, int(panel.observed.sum())), panel)
-    usual = (0.0, MOST_RETENTION.get(panel.frequency, 0.6)) if settled(model.max_lag) > 1 else 0.0
-    channels = [filled(channel, retention=usual) for channel in request.columns.all_channels]
+    channels = [_resolve_channel(own, model, panel) for own in request.columns.all_channels]
     settings = [getattr(model, name) for name in TreeSpace.model_fields]
     settings += [channel.retention for channel in channels]
     if any(isinstance(setting, tuple) and setting[0] != setting[1] for setting in settings):
         model = filled(model, trials=PUBLISHED_TRIALS if model.preset else TRIALS)
     else:
         model = model.model_copy(update={"trials": 1})
-    found = [*_in_model(model, panel), *_in_channels(channels, panel), *_in_window(request, panel)]
+    found = [
+        *_in_model(model, panel),
+        *_in_channels(channels, model, panel),
+        *_in_window(request, panel),
+    ]
     problems = [Problem(code="invalid_setting", message=text, field=field) for field, text in found]
     if problems := baseline_problems(model, panel) + problems + _too_little_data(model, panel):
         raise InvalidInputError(problems)
@@ -54,6 +58,16 @@ def least_training_periods(panel: Panel) -> int:
 
 def _rows_by_period(panel: Panel) -> Ints:
     return np.unique(panel.period[panel.observed], return_counts=True)[1]
+
+
+def _resolve_channel(channel: Channel, model: ForestModel, panel: Panel) -> Channel:
+    """Counts can peak late, as in the Bayesian family. A stated rate is read as a geometric one."""
+    lasts = settled(model.max_lag) > 1
+    can_peak_late = model.counts and lasts and not model.preset and channel.retention is None
+    channel = filled(channel, kernel="delayed" if can_peak_late else "geometric")
+    geometric = (0.0, MOST_RETENTION.get(panel.frequency, 0.6))
+    usual = DELAYED_RETENTION if channel.kernel == "delayed" else geometric
+    return filled(channel, retention=usual if lasts else 0.0)
 
 
 def _with_published_baseline(model: ForestModel, panel: Panel) -> ForestModel:
@@ -131,13 +145,17 @@ def _in_model(model: ForestModel, panel: Panel) -> Iterator[tuple[str, str]]:
         yield "model.counts", "The target is negative in some rows, so it cannot be a count."
 
 
-def _in_channels(channels: list[Channel], panel: Panel) -> Iterator[tuple[str, str]]:
+def _in_channels(
+    channels: list[Channel], model: ForestModel, panel: Panel
+) -> Iterator[tuple[str, str]]:
     paid = len(panel.paid)
     for index, channel in enumerate(channels):
         field = f"columns.channels.{index}" if index < paid else f"columns.organic.{index - paid}"
         for name in BAYES_ONLY:
             if getattr(channel, name) is not None:
                 yield field, f"`{channel.name}`: `{name}` is a setting of the `bayes` family."
+        if model.preset and channel.kernel == "delayed":
+            yield field, f"`{channel.name}`: the preset's adstock is geometric."
         if isinstance(channel.retention, tuple) and channel.retention[0] > channel.retention[1]:
             yield field, f"`{channel.name}`: a range of `retention` must give its lower end first."
 
