@@ -51,6 +51,7 @@ def test_autocorrelation_is_modelled_by_default_and_reported_when_switched_off(c
 
 
 def test_spend_that_follows_results_is_noticed(checks):
-    check = checks(radio=np.abs(RADIO + 4 * np.roll(NOISE, 1)))["future_exposure"]
+    radio = np.abs(RADIO + 4 * np.roll(NOISE, 1))
+    check = checks(radio=radio, sales=SALES - RADIO + radio)["future_exposure"]
     assert check["verdict"] == "review"
     assert "`radio`" in check["message"]

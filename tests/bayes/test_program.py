@@ -1,4 +1,4 @@
-"""The Stan program samples other variables than the model's own, for speed. It is the same model."""
+"""For speed, the Stan program samples other variables than the model has. It is the same model."""
 
 import json
 

@@ -57,3 +57,8 @@ def shortened(value: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """Such as 0.0123, 45.6 and 78,901."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -86,7 +86,7 @@ class Panel:
             return None
         named = {"day": 1, "week": 7, "month": 30.4375, "quarter": 91.3125, "year": 365.25}
         days = np.ptp(self.time.astype(np.int64))
-        return named.get(self.frequency) or float(days / max(np.ptp(self.period), 1))
+        return named.get(self.frequency) or int(days) / max(int(np.ptp(self.period)), 1)
 
     @property
     def first_period(self) -> Ints:
@@ -108,7 +108,7 @@ class Panel:
             if isinstance(end, int) == self.has_dates:
                 kind = "dates" if self.has_dates else "whole numbers"
                 raise invalid("wrong_time_type", f"Time is in {kind} here, but {end} is not one.")
-            rows &= holds(self.time, np.datetime64(end) if self.has_dates else end)  # type: ignore[arg-type]
+            rows &= holds(self.time, np.array(end, dtype=self.time.dtype))
         if groups is not None:
             if unknown := sorted(set(groups) - set(self.group_names)):
                 raise invalid("unknown_group", f"The data has no group `{unknown[0]}`.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from mixwell.data.findings import figure
 from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import ChannelResult, ChannelShare, ResponseCurve, Shares
@@ -44,12 +45,12 @@ class Attribution:
     @property
     def contributions(self) -> Floats:
         """[channel, draw]"""
-        return self.by_group.sum(axis=1)
+        return self.by_group.sum(axis=1)  # type: ignore[no-any-return]
 
     @property
     def spend(self) -> Floats:
         """[paid channel]"""
-        return self.panel.spend[self.rows].sum(axis=0)
+        return self.panel.spend[self.rows].sum(axis=0)  # type: ignore[no-any-return]
 
     def channels(self) -> list[ChannelResult]:
         spends = dict(zip(self.panel.paid, self.spend, strict=True))
@@ -83,7 +84,7 @@ class Attribution:
         rssd = reason = None
         if lower <= 0 <= upper:
             reason = (
-                f"The channels' total effect lies between {lower:,.4g} and {upper:,.4g}. "
+                f"The channels' total effect lies between {figure(lower)} and {figure(upper)}. "
                 "It may be zero, so shares of it mean nothing. Read the contributions instead."
             )
         else:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from mixwell.data.findings import figure
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.estimates import estimate
@@ -51,8 +52,9 @@ def separation_check(attribution: Attribution) -> Check:
             joint = estimate(gained[first] + gained[second], attribution.interval)
             concerns.append(
                 f"`{names[first]}` and `{names[second]}` move together too closely to be told "
-                f"apart. Their contributions add up to {joint.mean:,.4g} ({joint.lower:,.4g} to "
-                f"{joint.upper:,.4g}). Use that figure, merge them, or vary one of them alone."
+                f"apart. Their contributions add up to {figure(joint.mean)} "
+                f"({figure(joint.lower)} to {figure(joint.upper)}). Use that figure, merge them, "
+                "or vary one of them alone."
             )
     lowest = min(correlations.values(), default=None)
     return judged("collinearity", lowest, "The channels can be told apart.", concerns)

@@ -15,7 +15,7 @@ def ends(draws: Floats, interval: float) -> Floats:
     below, above = np.floor(positions).astype(int), np.ceil(positions).astype(int)
     ordered = np.sort(draws, axis=-1)
     low, high = ordered[..., below], ordered[..., above]
-    return np.moveaxis(low + (positions - below) * (high - low), -1, 0)
+    return np.moveaxis(low + (positions - below) * (high - low), -1, 0)  # type: ignore[no-any-return]
 
 
 def estimate(draws: Floats, interval: float) -> Estimate:

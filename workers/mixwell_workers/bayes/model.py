@@ -98,8 +98,9 @@ class BayesPredictor:
         self.multiplier = structure.multiplier(panel)
         self.follows = follows_previous(panel)
         self.weights = []
+        retention, delay = posterior.shape[:2]
         for channel, form in enumerate(structure.channels):
-            weights = form.weights(*posterior.shape[:2, channel], max_lag=structure.max_lag)
+            weights = form.weights(retention[channel], delay[channel], structure.max_lag)
             self.weights.append(weights / weights.sum(axis=0))
         # Continuous noise is correlated within a block, so those blocks hold long stretches.
         self.block_rows = max(BLOCK_CELLS // model.draws, 64 if structure.is_count else 256)

@@ -1,11 +1,14 @@
 """What a Bayesian fit reports of its own: parameters, carryover, group effects and draws."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 import xarray as xr
+from numpy.typing import NDArray
 
+from mixwell.data.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.estimates import band, estimate
 from mixwell_workers.bayes.convergence import Convergence
@@ -61,12 +64,13 @@ def carryover_curves(rough: RoughFit, draws: Draws, interval: float) -> list[Car
 def group_effects(rough: RoughFit, draws: Draws, interval: float) -> pl.DataFrame:
     """Each group's intercept less the average group's and, with random slopes, its own effects."""
     panel, unit = rough.design.panel, rough.design.structure.target_unit
-    parts = [("intercept", None, unit * (draws.intercepts - draws.new_intercept[0]))]
+    departures = unit * (draws.intercepts - draws.new_intercept[0])
+    parts: list[tuple[str, str | None, Floats]] = [("intercept", None, departures)]
     if rough.model.random_slopes:
         parts += [
             ("effect", name, draws.group_coefficient[index] * effect_unit(rough, draws, index))
             for index, name in enumerate(panel.channels)
-        ]  # fmt: skip
+        ]
     return pl.concat(
         pl.DataFrame({"group": panel.group_names}).with_columns(
             name=pl.lit(name), term=pl.lit(term, dtype=pl.String), **band(values, interval)
@@ -82,7 +86,7 @@ def netcdf(
     panel, axes = rough.design.panel, ("chain", "draw")
     size = values["lp__"].shape
 
-    def by_chain(array: np.ndarray) -> np.ndarray:
+    def by_chain(array: NDArray[Any]) -> NDArray[Any]:
         return np.moveaxis(array, -1, 0).reshape(*size, *array.shape[:-1])
 
     coords: dict[str, object] = {"chain": np.arange(size[0]), "draw": np.arange(size[1])}

@@ -82,7 +82,8 @@ def _weight_total(rough: RoughFit, draws: Draws, channel: int) -> Floats:
     """[draw] What the lag weights add up to, as the user asked for them."""
     structure = rough.design.structure
     form = structure.channels[channel]
-    total = form.weights(*draws.shape[:2, channel], max_lag=structure.max_lag).sum(axis=0)
+    retention, delay = draws.shape[:2, channel]
+    total = form.weights(retention, delay, structure.max_lag).sum(axis=0)
     return np.ones_like(total) if form.normalise else total  # type: ignore[no-any-return]
 
 

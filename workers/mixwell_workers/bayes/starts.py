@@ -28,9 +28,9 @@ def starting_point(rough: RoughFit, data: StanData, random: np.random.Generator)
         values = ShapeSpace.constrain(shape + random.normal(0, np.sqrt(variance) / 2))
         for index in np.flatnonzero(space.free):
             point[PARAMETERS[index]].append(values[index])
-    for name, (values, variance) in _scalars(rough, data).items():
-        jitter = np.exp(random.normal(0, np.sqrt(variance) / 2, len(values)))
-        point[name] = np.array(values) * (1 if name == "autocorrelation" else jitter)
+    for name, (guesses, spread) in _scalars(rough, data).items():
+        jitter = np.exp(random.normal(0, np.sqrt(spread) / 2, len(guesses)))
+        point[name] = np.array(guesses) * (1 if name == "autocorrelation" else jitter)
     point["level_deviate"] = random.standard_normal(data["G"])
     point["strength_deviate"] = random.standard_normal((len(data["strength_estimate"]), data["G"]))
     return {name: value for name, value in point.items() if np.size(value)}

@@ -101,7 +101,7 @@ def _holidays(panel: Panel, country: str) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for day in calendar:
         number = (day - epoch).days
-        start = starts[max(np.searchsorted(starts, number, side="right") - 1, 0)]
+        start = starts[max(int(np.searchsorted(starts, number, side="right")) - 1, 0)]
         if 0 <= number - start < (panel.days_per_period or 0):
             for name in calendar.get_list(day):
                 found.setdefault(name, []).append(int(start))

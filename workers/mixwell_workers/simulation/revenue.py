@@ -33,10 +33,10 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
     geos, weeks = settings.geos, settings.weeks
     year = np.arange(-WEEKS_BEFORE, weeks) * 7 / 365.25
     size = np.exp(random.standard_normal((geos, 1))) if geos > 1 else np.ones((1, 1))
-    season = sum(
-        random.uniform(0.5, 1.5) * height * np.sin(2 * np.pi * (cycles * year + random.random()))
-        for cycles, height in ((1, 0.1), (2, 0.04), (3, 0.015))
-    )
+    season = np.zeros_like(year)
+    for cycles, height in ((1, 0.1), (2, 0.04), (3, 0.015)):
+        own_height = random.uniform(0.5, 1.5) * height
+        season += own_height * np.sin(2 * np.pi * (cycles * year + random.random()))
     trend = random.normal(0.04, 0.04) * year + random.normal(0, 0.04) * np.maximum(
         year - random.uniform(0.25, 0.75) * year[-1], 0
     )
@@ -45,7 +45,7 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
     baseline = level * ((np.exp(trend) * (1 + season))[WEEKS_BEFORE:] - 0.06 * (price - 10))
 
     budgets = 0.22 * WEEKLY_BASELINE * random.dirichlet(np.full(len(CHANNELS), 5))
-    spend = np.stack(
+    spend: Floats = np.stack(
         [
             np.round(budget * size * _spend_pattern(random, season, geos, name in ALWAYS_ON), 2)
             for name, budget in zip(CHANNELS, budgets, strict=True)
@@ -129,4 +129,4 @@ def _spend_pattern(
         for week, height in enumerate(season):
             running = chance[:, week] < np.where(running, 0.75, 0.17 * np.exp(3 * height))
             pattern[:, week] *= running
-    return pattern / pattern.mean()
+    return pattern / pattern.mean()  # type: ignore[no-any-return]

@@ -65,7 +65,7 @@ def _in_channel(channel: Channel, index: int, model: BayesModel, panel: Panel) -
 def _fits_within(belief: Belief, top: float) -> bool:
     """Whether a Beta distribution from 0 to `top` can have this mean and sd."""
     mean, sd = belief.moments
-    return 0 <= (belief.lower or 0) and (belief.upper or 0) <= top and sd**2 < mean * (top - mean)
+    return (belief.lower or 0) >= 0 and (belief.upper or 0) <= top and sd**2 < mean * (top - mean)
 
 
 def _in_test(test: LiftTest, panel: Panel) -> Iterator[str]:
