@@ -5,7 +5,9 @@ READY := .venv/ready
 .PHONY: demo serve test test-slow lint bench pins
 
 demo: $(READY)
-	$(BIN)/python examples/demo.py
+	$(BIN)/mixwell simulate sites mixwell-data/demo/sites.csv --force \
+		--set sites=60 min_periods=30 max_periods=100 --save-request mixwell-data/demo/fit.json
+	$(BIN)/mixwell fit --request mixwell-data/demo/fit.json --report mixwell-data/demo/report.html
 
 serve: $(READY)
 	$(BIN)/mixwell serve

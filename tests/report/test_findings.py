@@ -63,6 +63,10 @@ def test_a_negative_effect_is_told_as_something_to_check():
     assert "went with a fall" in text
 
 
+def test_a_failed_fit_advises_no_move():
+    assert "moving" not in told(fit("fail", radio=(100, 20), tv=(500, 50)))
+
+
 def test_a_run_on_the_priors_alone_has_no_findings_about_channels():
     assert "tv" not in told(fit(model={"prior_only": True}, tv=(500, 50)))
 

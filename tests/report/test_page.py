@@ -32,6 +32,7 @@ def test_a_report_opens_with_its_verdict_and_findings_and_has_every_picture(open
         "convergence",
     ]
     assert page.locator("#carryover path[stroke-dasharray]").count() == 2, "each channel's truth"
+    assert texts(page, "carryover").count("cra") == 1
     assert sum(text.startswith("S") for text in texts(page, "ranking")) == 20
     assert not page.evaluate(OVERFLOWS)
 

@@ -69,11 +69,16 @@ def put_settings(request: Request, settings: list[str] | None) -> None:
 
 
 def _place(request: Request, path: list[str], value: Any) -> None:
+    """An object adds to the one that is there."""
     for step in path[:-1]:
         if not isinstance(request.get(step), dict):
             request[step] = {}
         request = request[step]
-    request[path[-1]] = value
+    if isinstance(value, dict) and isinstance(request.get(path[-1]), dict):
+        for name, inner in value.items():
+            _place(request[path[-1]], [name], inner)
+    else:
+        request[path[-1]] = value
 
 
 def pairs(words: Iterable[str] | None, option: str, example: str) -> dict[str, Any]:

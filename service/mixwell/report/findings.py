@@ -27,7 +27,7 @@ def fit_findings(summary: FitSummary) -> list[str]:
     found = [
         _largest(helped, by_size, request),
         _returns(helped, request),
-        _next_unit(by_size),
+        _next_unit(by_size) if summary.health.verdict != "fail" else "",
         _harmful(harmed, request),
         _unclear(unclear),
     ]
@@ -44,8 +44,11 @@ def _largest(helped: list[ChannelResult], every: list[ChannelResult], request: F
     else:
         lead = f"`{first.channel}` added the most to {outcome(request)}: {figure}."
         lead += _rivals(first, every, lambda row: row.contribution, "may have added as much")
-    others = [row.channel for row in helped[1:]]
-    return f"{lead} There are also clear gains from {named(others, 3)}." if others else lead
+    if len(helped) == 1:
+        return lead
+    every_one = "Both" if len(every) == 2 else f"All {len(every)}"
+    count = every_one if len(helped) == len(every) else f"In all, {len(helped)} of {len(every)}"
+    return f"{lead} {count} channels clearly helped."
 
 
 def _returns(helped: list[ChannelResult], request: FitRequest) -> str:
@@ -58,7 +61,7 @@ def _returns(helped: list[ChannelResult], request: FitRequest) -> str:
     if len(paid) == 1:
         return f"Each {each} added {with_span(best.roi)} to {outcome(request)}."
     return (
-        f"Of the channels that clearly helped, `{best.channel}` had the best return: "
+        f"Of those, `{best.channel}` had the best return: "
         f"{with_span(best.roi)} for each {each}."
         + _rivals(best, paid, lambda row: settled(row.roi), "may have done as well")
     )

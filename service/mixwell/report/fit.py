@@ -12,7 +12,7 @@ from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import opening
 from mixwell.report.provenance import provenance, settings
 from mixwell.report.tables import Table, channel_table, error_columns, parameter_table
-from mixwell.report.words import joined, number
+from mixwell.report.words import named, number
 from mixwell.schemas.results import FitSummary
 from mixwell.store.outputs import Outputs
 
@@ -78,17 +78,18 @@ def _timing(fit: FitResults) -> list[str]:
         for check in fit.summary.health.checks
     )
     means = {curve.channel: np.array(curve.mean) for curve in fit.curves.carryover}
-    parts = []
+    alike: dict[str, list[str]] = {}
     for row in fit.channels[:3]:
         mean = means.get(row.channel)
         if row.contribution.lower > 0 and mean is not None and len(mean) > 1 and mean.sum() > 0:
             peak, most = int(mean.argmax()), int((mean.cumsum() >= 0.9 * mean.sum()).argmax())
             end = f"within {counted(most, fit.period)}" if most else f"in the same {fit.period}"
             peaks = f" (peaking after {peak})" if peak else ""
-            parts.append(f"{end} for `{row.channel}`{peaks}")
-    if unsure or not parts:
+            alike.setdefault(end + peaks, []).append(row.channel)
+    if unsure or not alike:
         return []
-    return [f"By the best estimate, nine tenths of the effect arrives {joined(parts)}."]
+    parts = ", and ".join(f"{when} for {named(names)}" for when, names in alike.items())
+    return [f"By the best estimate, nine tenths of the effect arrives {parts}."]
 
 
 def _facts(fit: FitResults) -> list[str]:

@@ -208,7 +208,8 @@ def panels(
     heading = {"align": "left", "dy": -15, "fontWeight": "bold", "fontSize": 12, "color": INK}
     corner: Spec = {"x": {"value": 0}, "y": {"value": 0}, "text": {"field": "panel"}}
     title = _ONCE | layer("text", heading | {"limit": width + gap - 16}, **corner)
-    order, hidden = {"field": "place", "op": "min"}, {"title": None, "labels": False}
+    hidden = {"title": None, "labelExpr": "''", "labelFontSize": 0, "labelPadding": 0}
+    order = {"field": "place", "op": "min"}
     return {
         "data": data(rows),
         "facet": {"field": "panel", "type": "nominal", "sort": order, "header": hidden},

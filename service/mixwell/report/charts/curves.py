@@ -17,6 +17,11 @@ def _rows(fit: FitResults, band: Band, **more: list[Any]) -> list[dict[str, Any]
     return [fit.in_panel(band.channel) | dict(zip(fields, line, strict=True)) for line in lines]
 
 
+def _organic(fit: FitResults) -> str:
+    has_any = bool(fit.summary.request.columns.organic)
+    return " For an organic channel, read exposure for spend." * has_any
+
+
 def carryover(fit: FitResults) -> Figure | None:
     curves, rows = fit.curves.carryover, []
     if not curves:
@@ -83,7 +88,7 @@ def response(fit: FitResults) -> Figure | None:
         f"Each channel's contribution to {outcome(fit.summary.request)}, were its spend anywhere "
         "from zero to double. The dot is what was spent. A curve that flattens is running out of "
         f"room, and a dashed one is outside what the data has seen. Bands are {fit.level} "
-        "intervals, and each panel has its own scale."
+        f"intervals, and each panel has its own scale.{_organic(fit)}"
     )
     return Figure("response", "Response curves", caption, vega.panels(rows, layers))
 
@@ -114,6 +119,6 @@ def shap_dependence(fit: FitResults) -> Figure | None:
     caption = (
         f"How far a row's spend moved its predicted {fit.target} from the average. The solid line "
         "is a LOWESS curve, and the dashed one is the mean spend. Scatter at one level of spend "
-        "comes from carryover and from interactions."
+        f"comes from carryover and from interactions.{_organic(fit)}"
     )
     return Figure("shap", "SHAP values against spend", caption, vega.panels(rows, layers))

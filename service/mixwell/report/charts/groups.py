@@ -112,7 +112,7 @@ def group_contributions(fit: FitResults) -> Figure | None:
     if not fit.is_grouped or (table := fit.table("group_contributions")) is None:
         return None
     channels = [row.channel for row in fit.channels[:3]]
-    totals = table.group_by("group").agg(pl.col("contribution").sum())
+    totals = table.group_by("group").agg(pl.col("contribution").abs().sum())
     leaders = totals.sort("contribution", "group", descending=[True, False])["group"][:_LEADERS]
     short = vega.labels(leaders, 20)
     shown = table.filter(pl.col("group").is_in(list(short)), pl.col("channel").is_in(channels))
@@ -134,5 +134,5 @@ def group_contributions(fit: FitResults) -> Figure | None:
         f"to {outcome(fit.summary.request)}, with {fit.level} intervals."
     )
     if len(short) < totals.height:
-        caption += f" These {len(short)} of {totals.height:,} gained the most from all channels."
-    return Figure("group_contributions", "Where the channels added most", caption, spec)
+        caption += f" These {len(short)} of {totals.height:,} were moved the most by all channels."
+    return Figure("group_contributions", "Where the channels mattered most", caption, spec)
