@@ -3,8 +3,7 @@ import socket
 
 import pytest
 
-from tests.support.openapi import examples, operations
-from tests.support.requests import SMALL, brief_fit
+from tests.support.openapi import examples, operations, real_ids
 
 
 @pytest.mark.parametrize(
@@ -46,8 +45,8 @@ def test_a_stranger_is_refused_before_the_body_is_read(shared):
 def test_every_route_treats_another_owners_id_as_unknown(shared):
     shared.start_worker()
     trials, brand = shared.trials, shared.brand
-    simulation = trials.simulate(**SMALL)
-    dataset_id, fit_id = simulation["dataset_id"], trials.run("fits", brief_fit(simulation))
+    ids = real_ids(trials)
+    dataset_id, fit_id = ids["DATASET_ID"], ids["FIT_ID"]
 
     tried = 0
     for method, path, operation in operations(brand):
@@ -55,12 +54,12 @@ def test_every_route_treats_another_owners_id_as_unknown(shared):
             url = path.replace("{job_id}", fit_id).replace("{dataset_id}", dataset_id)
             responses = [brand.request(method, re.sub("{.*?}", "0", url))]
         else:
-            bodies = examples(operation, dataset_id, fit_id, fit_id, only_with_ids=True)
+            bodies = [body for body in examples(operation, ids) if "_id" in str(body)]
             responses = [brand.request(method, path, json=body) for body in bodies]
         for response in responses:
             assert response.status_code == 404, (method, path)
             assert response.json()["detail"].startswith("There is no")
             tried += 1
-    assert tried >= 16
+    assert tried >= 24
     assert brand.read("/v1/jobs")["items"] == brand.read("/v1/datasets")["items"] == []
     assert trials.result(fit_id)["request"]["dataset_id"] == dataset_id

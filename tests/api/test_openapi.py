@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.openapi import examples, operations
+from tests.support.openapi import examples, operations, real_ids
 from tests.support.requests import SMALL, brief_fit
 
 CLIENTS_RELY_ON = {
@@ -33,10 +33,10 @@ def test_every_route_is_described_with_its_errors_and_every_body_has_an_example(
             assert any("example" in form or "examples" in form for form in body["content"].values())
 
 
-def test_every_example_works_when_pasted(api, simulation, fit_id):
-    other_fit_id = api.run("fits", brief_fit(simulation) | {"seed": 2})
+def test_every_example_works_when_pasted(api):
+    ids = real_ids(api)
     for _, path, operation in operations(api):
-        for body in examples(operation, simulation["dataset_id"], fit_id, other_fit_id):
+        for body in examples(operation, ids):
             response = api.post(
                 path, json=body, params={"wait": 600} if "202" in operation["responses"] else {}
             )

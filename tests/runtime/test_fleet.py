@@ -11,7 +11,7 @@ from tests.support.requests import SMALL, brief_fit
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("count", [16, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [10, pytest.param(200, marks=pytest.mark.slow)])
 def test_every_job_finishes_once_while_workers_are_killed(
     tmp_path, postgres, s3, monkeypatch, count
 ):

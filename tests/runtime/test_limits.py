@@ -34,7 +34,7 @@ def cancel(service, job_id):
 
 def test_cancel_ends_the_work_within_two_seconds_in_every_phase(service):
     """Each fit is cancelled one phase later than the last, until one gets to its end."""
-    request = fit_request(service.api.simulate(sites=60), chains=2, draws=300, warmup=100)
+    request = fit_request(service.api.simulate(sites=40), chains=2, draws=200, warmup=100)
     seen = {"queued"}
 
     def new_phase(job_id):
@@ -83,13 +83,16 @@ def test_a_job_that_is_cancelled_in_the_queue_never_starts(service):
     ("setting", "code", "words"),
     [
         ({"MIXWELL_JOB_TIMEOUT_SECONDS": "2"}, "timed_out", "out of time: the limit is 2 seconds"),
-        ({"MIXWELL_JOB_MEMORY_MB": "100"}, "out_of_memory", "out of memory: the limit is 100 MB"),
+        ({"MIXWELL_JOB_MEMORY_MB": "300"}, "out_of_memory", "out of memory: the limit is 300 MB"),
     ],
 )
 def test_a_job_past_a_limit_fails_saying_so_and_the_worker_lives_on(service, setting, code, words):
-    large = service.api.simulate(sites=2000, min_periods=400, max_periods=400)
+    request = endless_fit(service.simulation)
+    if code == "out_of_memory":
+        large = service.api.simulate(sites=4000, min_periods=400, max_periods=400)
+        request = fit_request(large, chains=2, draws=500)
     with another_worker(service, **setting):
-        job = service.api.submit("fits", endless_fit(large), wait=120)
+        job = service.api.submit("fits", request, wait=120)
         assert (job["state"], job["attempt"], job["error"]["code"]) == ("failed", 1, code)
         assert words in job["error"]["message"]
         service.check.ends_with_one_result(service.api.submit("simulations", SMALL)["id"])

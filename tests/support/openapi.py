@@ -2,6 +2,8 @@
 
 import json
 
+from tests.support.requests import SMALL, brief_fit, fit_request
+
 
 def operations(api):
     for path, methods in api.read("/openapi.json")["paths"].items():
@@ -9,13 +11,25 @@ def operations(api):
             yield method.upper(), path, operation
 
 
-def examples(operation, dataset_id, fit_id, other_fit_id, only_with_ids=False):
+def real_ids(api):
+    """New datasets and fits, by the placeholder that stands for each in the examples."""
+    simulation = api.simulate(**SMALL)
+    return {
+        "DATASET_ID": simulation["dataset_id"],
+        # Allocations refuse a fit that is too brief to have converged.
+        "FIT_ID": api.run("fits", fit_request(simulation, max_lag=4)),
+        "OTHER_FIT_ID": api.run("fits", brief_fit(simulation)),
+        "SITES_ID": api.upload("site,opened,closed\nA,2024-01-01,2024-03-31\n"),
+        "LOG_ID": api.upload("site,date\nA,2024-01-17\nA,2024-02-20\n"),
+    }
+
+
+def examples(operation, ids):
     """The operation's JSON examples, with these ids in place of their placeholders."""
     content = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
-    for example in content.get("examples", {}).values():
-        text = filled = json.dumps(example["value"])
-        ids = {"DATASET_ID": dataset_id, "FIT_ID": fit_id, "OTHER_FIT_ID": other_fit_id}
+    values = [example["value"] for example in content.get("examples", {}).values()]
+    for value in values + [content.get("example")] * ("example" in content):
+        text = json.dumps(value)
         for placeholder, id in ids.items():
-            filled = filled.replace(f'"{placeholder}"', f'"{id}"')
-        if filled != text or not only_with_ids:
-            yield json.loads(filled)
+            text = text.replace(f'"{placeholder}"', f'"{id}"')
+        yield json.loads(text)

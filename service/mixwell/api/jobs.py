@@ -22,8 +22,8 @@ def present(job: JobRecord) -> Job:
     routes = ["events", "log"] + ["cancel"] * (job.finished_at is None)
     if job.outputs:
         routes += [path.removesuffix(".json") for path in job.outputs if path.endswith(".json")]
-        routes += ["draws"] * ("draws.nc" in job.outputs) + ["report"] * (job.kind != "simulation")
-        routes += ["tables"]
+        routes += ["tables"] + ["draws"] * ("draws.nc" in job.outputs)
+        routes += ["report", "charts"] * (job.kind != "simulation")
     path = f"/v1/jobs/{job.id}"
     return Job(
         id=job.id,

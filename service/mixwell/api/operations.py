@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import get_args
 
+import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
@@ -47,10 +49,9 @@ async def readyz(request: Request, response: Response) -> Readiness:
 
 
 async def _holds(check: Callable[[], bool]) -> bool:
-    try:
-        return await asyncio.wait_for(asyncio.to_thread(check), 2.5)
-    except (UnavailableError, TimeoutError):
-        return False
+    with anyio.move_on_after(2.5), suppress(UnavailableError):
+        return await anyio.to_thread.run_sync(check, abandon_on_cancel=True)
+    return False
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=responses(503))
