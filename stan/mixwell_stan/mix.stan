@@ -17,143 +17,7 @@ functions {
   #include functions/likelihoods.stan
   #include functions/priors.stan
 }
-data {
-  // Observed rows. Groups take turns, which makes adding up their gradients much faster.
-  int<lower=1> N;
-  int<lower=1> G;
-  array[N] int<lower=1, upper=G> group;
-  array[N] int<lower=1, upper=N> by_group;
-  array[G] int<lower=1, upper=N> group_start;
-  array[G] int<lower=1, upper=N> group_end;
-  vector[N] observed;
-  vector[N] log_size;
-
-  // Poisson, negative binomial, normal or Student-t, raised to the power `tempering`.
-  int<lower=1, upper=4> likelihood;
-  real<lower=0, upper=1> tempering;
-  int<lower=0> distinct_counts;
-  vector[distinct_counts] distinct;
-  vector[distinct_counts] occurrences;
-  vector<lower=0>[G] relative_noise;
-  int<lower=0, upper=1> autocorrelated;
-  vector<lower=0, upper=1>[N] follows;
-  array[N] int<lower=1, upper=N> previous;
-  int<lower=1> stretches;
-  array[stretches] int<lower=1, upper=N> starts;
-
-  // Baseline columns: those that vary by row, those that depend on the date alone, and those that
-  // depend on the group alone.
-  int<lower=0> varying;
-  int<lower=0> dated;
-  int<lower=0> fixed;
-  int<lower=varying + dated + fixed, upper=varying + dated + fixed> P;
-  int<lower=1> dates;
-  array[N] int<lower=1, upper=dates> date;
-  array[varying] vector[N] row_columns;
-  array[dated] vector[dates] date_columns;
-  array[fixed] vector[G] group_columns;
-
-  // Channels, in multiples of their typical level. A slot of 0 means no such parameter.
-  int<lower=0> C;
-  int<lower=1> L;
-  int<lower=1> slots;
-  array[C] vector[slots] timeline;
-  array[N] int<lower=L, upper=slots> slot;
-  array[C] int<lower=0, upper=C> delay_slot;
-  array[C] int<lower=0, upper=C> half_slot;
-  array[C] int<lower=0, upper=C> slope_slot;
-  int<lower=0, upper=1> random_slopes;
-
-  // Lift tests: the rows of each, and their exposure had the channel been dark.
-  int<lower=0> tests;
-  int<lower=0> tested_rows;
-  array[tests] int<lower=1, upper=C> test_channel;
-  array[tests + 1] int<lower=0, upper=tested_rows> test_end;
-  array[tested_rows] int<lower=1, upper=N> tested_row;
-  array[L] vector[tested_rows] dark_exposure;
-  vector[tested_rows] tested_value;
-  vector[tests] lift;
-  vector<lower=0>[tests] lift_error;
-
-  // Priors. A channel's is on its effect at the typical level (1), on its mean effect under
-  // `share_weight` (2), on its coefficient (3), or on that at the peak of raw lag weights (4).
-  array[C] int<lower=1, upper=4> prior_on;
-  array[C] vector[2] size_prior;
-  array[C] int<lower=0, upper=1> heavy_tails;
-  array[C] int<lower=0, upper=1> positive;
-  vector[N] share_weight;
-  array[C] vector[2] retention_prior;
-  array[C] vector[2] delay_prior;
-  array[C] vector[2] half_prior;
-  int<lower=0, upper=1> prior_on_mean_level;
-  vector[2] intercept_prior;
-  vector[P] slope_prior_mean;
-  matrix[P, P] slope_prior_root;
-  int<lower=0, upper=1> pooled_groups;
-  vector[3] group_sd_prior;
-  vector[2] dispersion_prior;
-  real<lower=0> noise_prior_scale;
-
-  // From the rough fit. These steer the sampler and leave the posterior as it is.
-  vector[N] row_weight;
-  vector[G] level_estimate;
-  vector<lower=0>[G] level_precision;
-  real<lower=0> level_variance;
-  real<lower=0> group_sd_estimate;
-  vector[1 + P + C] linear_estimate;
-  matrix[1 + P + C, 1 + P + C] linear_root;
-  vector<lower=0, upper=1>[C] informed;
-  array[C * random_slopes] vector[G] strength_estimate;
-  array[C * random_slopes] vector[G] strength_precision;
-}
-transformed data {
-  int is_count = likelihood <= 2;
-  vector[L] lags = linspaced_vector(L, 0, L - 1);
-  vector[N] ones = ones_vector(N);
-  vector[N] inverse_noise = inv(relative_noise[group]);
-
-  // A channel with one straight-line effect is just more columns of the design. The others are
-  // curved, and worked out row by row.
-  array[C] int first_column;
-  array[C] int curved_slot;
-  int K = varying;
-  int curved = 0;
-  for (c in 1 : C) {
-    int is_curved = random_slopes || half_slot[c];
-    first_column[c] = K + 1;
-    K += is_curved ? 0 : L;
-    curved += is_curved;
-    curved_slot[c] = is_curved * curved;
-  }
-  matrix[N, K] design;
-  array[curved] matrix[N, L] exposure;
-  array[C] matrix[L, L] lag_covariance;
-  array[C] vector[L] lag_share;
-  matrix[tested_rows, L] lit;
-  matrix[tested_rows, L] dark = as_columns(dark_exposure, tested_rows);
-  design[ : , 1 : varying] = as_columns(row_columns, N);
-  for (c in 1 : C) {
-    matrix[N, L] own = lagged(timeline[c], slot, L);
-    vector[L] means = (rep_row_vector(1.0 / N, N) * own)';
-    lag_covariance[c] = crossprod(own) / N - means * means';
-    lag_share[c] = (share_weight' * own)';
-    if (curved_slot[c]) {
-      exposure[curved_slot[c]] = own;
-    } else {
-      design[ : , first_column[c] : first_column[c] + L - 1] = own;
-    }
-    for (t in 1 : tests) {
-      if (test_channel[t] == c) {
-        lit[test_end[t] + 1 : test_end[t + 1]] = own[tested_row[test_end[t] + 1 : test_end[t + 1]]];
-      }
-    }
-  }
-  matrix[G, K] design_means = group_means(design, row_weight, group, G);
-  matrix[dates, dated] date_design = as_columns(date_columns, dates);
-  matrix[G, dated] date_means = group_means(date_design[date], row_weight, group, G);
-  matrix[G, fixed] group_design = as_columns(group_columns, G);
-  int has_size = max(abs(log_size)) > 0;
-}
+#include inputs.stan
 parameters {
   vector[1 + P + C] whitened;
   array[C] real<lower=0, upper=1> retention;
@@ -352,12 +216,13 @@ model {
       relative_delay[delay_slot[c]] ~ beta(delay_prior[c, 1], delay_prior[c, 2]);
     }
     if (half_slot[c]) {
-      half_deviation[half_slot[c]] = (log(half[half_slot[c]]) - half_prior[c, 1]) / half_prior[c, 2];
+      int own = half_slot[c];
+      half_deviation[own] = (log(half[own]) - half_prior[c, 1]) / half_prior[c, 2];
     }
   }
   // Channels saturate alike, so those that pause tell about those that never do.
-  target += alike_density(half_deviation, 0.6) - sum(log(half));
-  hill_slope ~ lognormal(0.2, 0.4);
+  target += alike_density(half_deviation, half_correlation) - sum(log(half));
+  hill_slope ~ lognormal(hill_slope_prior[1], hill_slope_prior[2]);
   group_sd ~ student_t(group_sd_prior[1], group_sd_prior[2], group_sd_prior[3]);
   dispersion ~ lognormal(dispersion_prior[1], dispersion_prior[2]);
   noise ~ normal(0, noise_prior_scale);

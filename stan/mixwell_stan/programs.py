@@ -13,7 +13,7 @@ from filelock import FileLock
 from mixwell_stan.toolchain import CmdStan, ToolchainError, cache_folder, cmdstan
 
 SOURCES = Path(__file__).parent
-PROGRAM = SOURCES / "mix.stan"
+PROGRAM = "mix"
 FLAGS = (
     # O1 keeps whole vectors on the autodiff tape, which the program's speed rests on.
     "STANCFLAGS=--O1 --include-paths={folder}",
@@ -30,9 +30,9 @@ def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
     """Compiles the program if need be, which takes a minute or two. Safe to call concurrently."""
     toolchain = cmdstan()
     digest = hashlib.sha256(repr((_flags(), toolchain.home, toolchain.version)).encode())
-    for source in (PROGRAM, *sorted(SOURCES.glob("functions/*.stan"))):
+    for source in sorted(SOURCES.rglob("*.stan")):
         digest.update(source.read_bytes())
-    target = cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM.stem
+    target = cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM
     if not target.exists():
         on_wait()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -51,9 +51,9 @@ def _flags() -> tuple[str, ...]:
 def _build(target: Path, toolchain: CmdStan) -> None:
     # Not in the cache, whose path may hold spaces that make cannot handle.
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
-        shutil.copytree(SOURCES / "functions", Path(folder) / "functions")
+        shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
-        built = Path(shutil.copy(PROGRAM, folder)).with_suffix("")
+        built = Path(folder) / PROGRAM
         run = subprocess.run(
             ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
             cwd=toolchain.home,
@@ -64,7 +64,7 @@ def _build(target: Path, toolchain: CmdStan) -> None:
         )
         if run.returncode:
             raise ToolchainError(
-                f"CmdStan in {toolchain.home} could not build {PROGRAM.name}. It needs make, a "
+                f"CmdStan in {toolchain.home} could not build the model. It needs make, a "
                 f"C++17 compiler and 5 GB of memory.\n{run.stderr[-2000:]}"
             )
         Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -122,7 +122,7 @@ class Plain:
         if "half" in values:
             forms = zip(priors.channels, self.structure.channels, strict=True)
             mean, sd = np.array([prior.half for prior, form in forms if form.hill]).T
-            covariance = (0.6 + 0.4 * np.eye(len(sd))) * np.outer(sd, sd)
+            covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
             logs = np.log(values["half"])
             total += stats.multivariate_normal.logpdf(logs, mean, covariance) - logs.sum()
         return total + sum(self.log_prior_of(*pair) for pair in enumerate(priors.channels))

@@ -65,7 +65,7 @@ def learning_check(rough: RoughFit, draws: Draws) -> Check:
         last_lag = max(rough.design.structure.max_lag - 1, 1)
         shapes = np.vstack([logit([retention, delay / last_lag]), np.log([half, slope])])
         size = draws.coefficient[space.channel] * space.terms(shapes)[1]
-        mean, sd = space.prior.size
+        mean, sd = space.prior.size[0], rough.size_sd[space.channel]
         prior_sd = sd * (truncnorm.std(-mean / sd, np.inf) if space.prior.positive else 1)
         ratios[name] = float(size.std() / prior_sd)
     concerns = [

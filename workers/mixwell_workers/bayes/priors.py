@@ -22,6 +22,7 @@ STEADY_SD = {"trend": 3.0, "season": 1.0, "weekday": 1.0}
 FLEXIBLE_SD = {"trend_bend": 0.5, "season": 0.05, "holiday": 0.15}
 STEADY_HARMONICS = 2
 HILL_SLOPE = (0.2, 0.4)
+HALF_CORRELATION = 0.8
 
 
 class PriorOn(IntEnum):

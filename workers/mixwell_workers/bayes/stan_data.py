@@ -8,6 +8,7 @@ import numpy as np
 from mixwell.data.panel import Floats, Panel
 from mixwell.schemas.bayes import Likelihood
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.priors import HALF_CORRELATION, HILL_SLOPE
 from mixwell_workers.bayes.rough import RoughFit
 
 StanData = dict[str, Any]
@@ -131,6 +132,8 @@ def _priors(rough: RoughFit) -> StanData:
             f"{name}_prior": np.array([getattr(prior, name) for prior in priors.channels])
             for name in ("size", "retention", "delay", "half")
         },
+        "half_correlation": HALF_CORRELATION,
+        "hill_slope_prior": HILL_SLOPE,
         "share_weight": priors.share_weight,
         "prior_on_mean_level": int(priors.on_mean_level),
         "intercept_prior": priors.intercept,

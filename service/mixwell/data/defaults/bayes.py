@@ -15,7 +15,7 @@ from mixwell.schemas.problems import InvalidInputError
 DRAWS = 1000
 MOST_DRAWS = 4000
 LARGEST_TALLY = 20
-GEOMETRIC_RETENTION = {"day": (0.6, 0.22), "week": (0.4, 0.22), "period": (0.4, 0.22)}
+GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
@@ -78,7 +78,7 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
             if model.is_count
             else {"share": Belief(mean=0, sd=round(0.16 / sqrt(len(panel.channels)), 3))}
         )
-        mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.25, 0.18))
+        mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.2, 0.16))
         retention = (
             Belief(mean=0.6, sd=0.2) if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
         )
