@@ -139,6 +139,12 @@ def test_a_site_that_is_not_open_yet_is_less_certain_than_a_known_one(sites):
     assert spread["new"] > 1.5 * spread["S01"]
 
 
+def test_a_new_geo_is_forecast_from_its_size(priced):
+    known = priced.future.filter(geo="G1")
+    twin = priced.scenario(known.with_columns(geo=pl.lit("G3"))).summary.total
+    assert twin.mean == pytest.approx(priced.scenario(known).summary.total.mean, rel=0.35)
+
+
 def test_a_goal_s_probability_and_date_follow_from_the_forecast(sites):
     so_far = sites.past["screens"].sum()
     halfway = sites.scenario(sites.future, window={"end": 47}).summary.total

@@ -55,7 +55,8 @@ class Spending:
             return counted
         first = np.full(len(panel.group_names), np.inf)
         np.minimum.at(first, panel.group[counted], panel.period[counted])
-        return counted & (panel.period >= first[panel.group] + self.situation.lags)
+        is_inside: Mask = panel.period >= first[panel.group] + self.situation.lags
+        return counted & is_inside
 
     def scales(self, spend: Floats) -> Floats:
         """[..., channel] of [..., paid channel]. 1 for those with nothing to scale."""

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.decisions.comparisons import Comparison, Contender
+from mixwell.data.findings import figure
 from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.comparisons import (
@@ -124,9 +125,9 @@ def _disagreements(channel: ComparedChannel) -> Iterator[Disagreement]:
                     measure=measure,
                     higher=one.fit_id,
                     lower=other.fit_id,
-                    message=f"The {words} of `{channel.channel}` is {high.lower:,.4g} to "
-                    f"{high.upper:,.4g} in {one.label}, but {low.lower:,.4g} to {low.upper:,.4g} "
-                    f"in {other.label}.",
+                    message=f"The {words} of `{channel.channel}` is {figure(high.lower)} to "
+                    f"{figure(high.upper)} in {one.label}, but {figure(low.lower)} to "
+                    f"{figure(low.upper)} in {other.label}.",
                 )
 
 

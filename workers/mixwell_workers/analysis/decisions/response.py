@@ -23,7 +23,7 @@ class Response:
         outcomes, spending = self._outcomes, self._spending
         model, base, inner = outcomes.model, outcomes.situation.panel, spending.wholly_scaled
         found = np.zeros((len(spends), model.draws))
-        is_scaling = ~spends[:, spending.current == 0].any(axis=1)
+        is_scaling = spends[:, spending.current == 0].sum(axis=1) == 0
         if is_scaling.any() and inner.any():
             scales = spending.scales(spends[is_scaling])
             found[is_scaling] = totals(model, base, inner, scales, cores=outcomes.cores)[:, 0]
