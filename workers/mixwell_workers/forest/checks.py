@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.data.findings import counted, listed
+from mixwell.data.findings import counted, figure, listed
 from mixwell.data.panel import Panel
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import judged
@@ -35,8 +35,8 @@ def holdout_checks(holdout: Holdout | None, interval: float) -> list[Check]:
     own = holdout.error()
     naive, bare = holdout.error("seasonal_naive"), holdout.error("no_channel")
     figures = (
-        f"On the holdout, RMSE is {own:,.4g}, against {naive:,.4g} for a seasonal-naive forecast "
-        f"and {bare:,.4g} with no channels."
+        f"On the holdout, RMSE is {figure(own)}, against {figure(naive)} for a seasonal-naive "
+        f"forecast and {figure(bare)} with no channels."
     )
     advice = "The model should beat both. Look for a missing control, or a change in those periods."
     concerns = [figures, advice] if own > TOLERATED_LOSS * min(naive, bare) else []
