@@ -32,7 +32,7 @@ def main():
         usual = None
         for label, settings in (
             ("defaults", {}),
-            ("one channel with no effect", {"msl_effect": 0}),
+            *((f"no MSL effect, seed {n}", {"msl_effect": 0, "seed": n}) for n in (9, 1, 2, 3)),
             ("ten times the sites", {"sites": 1000}),
         ):
             dataset = api.simulate(**settings)

@@ -28,7 +28,7 @@ def build(table, likelihood):
     design = np.column_stack([table["log_age"], lagged])
     of_site = by_site[["us", *CHANNELS]].mean().to_numpy()
     with pm.Model() as model:
-        retention = pm.Beta("retention", 3, 2, shape=2)
+        retention = pm.Beta("retention", 4, 2, shape=2)
         delay = pm.Deterministic("delay", LAGS[-1] * pm.Beta("peak", 1, 2, shape=2))
         weights = retention[:, None] ** ((LAGS - delay[:, None]) ** 2)
         effect = pm.Deterministic("effect", pm.Normal("total", 0, 0.98, shape=2) / weights.sum(1))

@@ -31,6 +31,19 @@ def test_a_holiday_marks_the_period_that_it_falls_in(step, period):
     assert marked(panel, {"holidays": "US"}, "holiday", "Independence Day") == [period]
 
 
+def test_a_holiday_reaches_groups_whose_weeks_start_on_different_days():
+    weeks = [
+        pl.date_range(date(2024, 6, day), date(2024, 9, 1), "1w", eager=True) for day in (3, 5)
+    ]
+    table = pl.concat(
+        pl.DataFrame({"site": site, "day": days, "sales": np.arange(len(days))})
+        for site, days in zip("ab", weeks, strict=True)
+    )
+    panel = assemble(table, Columns(target="sales", time="day", group="site"))[0]
+    found = marked(panel, {"holidays": "US"}, "holiday", "Independence Day")
+    assert found == [date(2024, 7, 1), date(2024, 7, 3)]
+
+
 def test_daily_data_gets_the_days_of_the_week():
     panel = panel_of(date(2024, 1, 1), date(2024, 1, 21), "1d")
     assert [day.weekday() for day in marked(panel, {"trend": True}, "weekday", "Sunday")] == [6] * 3

@@ -106,7 +106,7 @@ class ModelPriors(Schema):
     group_sd: Belief | None = None
     """How much groups' intercepts differ, on the link scale."""
     dispersion: Belief | None = None
-    """The negative binomial's `dispersion`: variance is mean + mean² / dispersion."""
+    """The negative binomial's `dispersion`: variance is mean + dispersion x mean²."""
     channels: ChannelPriors | None = None
     """Priors for every channel that does not state its own."""
 

@@ -113,11 +113,13 @@ def quantities(rough: RoughFit, draws: Draws) -> list[Quantity]:
         }
         has = (True, rough.model.random_slopes, True, form.delayed, form.hill, form.free_slope)
         found += [Quantity(p, name, own[p]) for p, kept in zip(own, has, strict=True) if kept]
-    noise = zip(
-        ("noise_sd", "autocorrelation", "degrees_of_freedom", "dispersion"),
-        draws.noise * np.array([[unit], [1], [1], [1]]),
-        strict=True,
-    )
-    found += [Quantity(name, None, values) for name, values in noise if values.any()]
+    sd, autocorrelation, degrees, dispersion = draws.noise
+    noise = {
+        "noise_sd": unit * sd,
+        "autocorrelation": autocorrelation,
+        "degrees_of_freedom": degrees,
+        "dispersion": 1 / dispersion if dispersion.any() else dispersion,
+    }
+    found += [Quantity(name, None, values) for name, values in noise.items() if values.any()]
     calendar = zip(structure.calendar.terms, draws.slopes[len(controls) :], strict=True)
     return found + [Quantity(term.name, term.term, unit * slope) for term, slope in calendar]

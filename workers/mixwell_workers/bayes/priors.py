@@ -66,7 +66,7 @@ class Priors:
     group_sd: tuple[float, float, float]
     """Student-t: degrees of freedom, location and scale."""
     dispersion: Pair
-    """Lognormal."""
+    """Lognormal, of Stan's parameter. Users see its reciprocal, whose mean is better behaved."""
     noise_scale: float
 
     @classmethod
@@ -90,6 +90,7 @@ class Priors:
         if stated.group_sd:
             mean, sd = stated.group_sd.moments
             group_sd = (100.0, mean / unit, sd / unit)
+        log_mean, log_sd = stated.dispersion.log_moments if stated.dispersion else (-2.3, 2.5)
         slope_mean, slope_root, flexible = _slope_priors(design, model, spread, within)
         return cls(
             channels=[
@@ -103,7 +104,7 @@ class Priors:
             slope_root=slope_root,
             flexible=flexible,
             group_sd=group_sd,
-            dispersion=stated.dispersion.log_moments if stated.dispersion else (2.3, 2.5),
+            dispersion=(-log_mean, log_sd),
             noise_scale=within,
         )
 

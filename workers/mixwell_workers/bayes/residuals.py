@@ -47,7 +47,7 @@ def _dispersion(rough: RoughFit, mean: Floats) -> Check:
 def _autocorrelation(rough: RoughFit, residual: Floats) -> Check:
     """For a continuous target, the residuals here are what its AR(1) term leaves."""
     found = float(lag_correlations(rough.design, residual, 1)[0, 0])
-    fact = f"Unexplained residuals have a correlation of {found:.2f} with the period before."
+    fact = f"Unexplained residuals have a correlation of {found:z.2f} with the period before."
     if rough.tempering < 1:
         widened = f"{fact} Intervals are {rough.tempering**-0.5:.2f} times wider for it."
         return judged("autocorrelation", found, widened, [])

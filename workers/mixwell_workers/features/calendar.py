@@ -1,16 +1,16 @@
 """What time alone explains: a trend that can bend, seasons and holidays."""
 
-from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
 
 YEAR = 365.25
 WEEKDAYS = ("Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 BENDS_PER_YEAR = 3
 MOST_BENDS = 20
 
@@ -76,7 +76,7 @@ class Calendar(Schema):
             columns += [((days + 3) % 7 == day).astype(float) for day in range(1, 7)]
         if self.country:
             found = _holidays(panel, self.country)
-            columns += [np.isin(days, found.get(name, [])).astype(float) for name in self.holidays]
+            columns += [found.get(name, False) * np.ones(len(panel)) for name in self.holidays]
         return np.column_stack(columns) if columns else np.empty((len(panel), 0))
 
     def future_bending(self, panel: Panel) -> Floats:
@@ -90,19 +90,21 @@ class Calendar(Schema):
         return np.arange(first, stop) / (self.bends + 1)
 
 
-def _holidays(panel: Panel, country: str) -> dict[str, list[int]]:
-    """For each holiday, the first days of the periods that it falls in."""
+def _holidays(panel: Panel, country: str) -> dict[str, Mask]:
+    """[row] For each holiday that falls in any row's period, the rows whose period it falls in."""
     import holidays
 
-    starts: Ints = np.unique(panel.time).astype(np.int64)
-    epoch = date(1970, 1, 1)
-    years = range(1970 + int(starts[0] // YEAR) - 1, 1970 + int(starts[-1] // YEAR) + 2)
+    times, row_time = np.unique(panel.time, return_inverse=True)
+    if months := MONTHS_IN.get(panel.frequency):
+        first_month = (times.astype("datetime64[M]").astype(int) // months * months).astype("M8[M]")
+        starts, ends = first_month.astype("M8[D]"), (first_month + months).astype("M8[D]")
+    else:
+        starts, ends = times, times + round(panel.days_per_period or 1)
+    years = range(starts[0].item().year, ends[-1].item().year + 1)
     calendar = holidays.country_holidays(country.upper(), years=years, language="en_US")
-    found: dict[str, list[int]] = {}
+    found: dict[str, Mask] = {}
     for day in calendar:
-        number = (day - epoch).days
-        start = starts[max(int(np.searchsorted(starts, number, side="right")) - 1, 0)]
-        if 0 <= number - start < (panel.days_per_period or 0):
-            for name in calendar.get_list(day):
-                found.setdefault(name, []).append(int(start))
-    return found
+        within = (starts <= np.datetime64(day)) & (np.datetime64(day) < ends)
+        for name in calendar.get_list(day) if within.any() else []:
+            found[name] = found.get(name, False) | within
+    return {name: within[row_time] for name, within in found.items()}

@@ -15,6 +15,7 @@ from mixwell.schemas.problems import InvalidInputError
 DRAWS = 1000
 MOST_DRAWS = 4000
 LARGEST_TALLY = 20
+BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
 GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
 
 
@@ -68,9 +69,9 @@ def _resolve_channel(
 def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> ChannelPriors:
     last_lag = max(settled(model.max_lag) - 1, 1)
     if model.preset == "published":
-        # Half-normal(0, 1), Beta(4, 2) and a uniform delay.
+        # A half-normal effect and a uniform delay.
         size = {"effect": Belief(mean=0, sd=1)}
-        retention = Belief(mean=2 / 3, sd=sqrt(2 / 63))
+        retention = BETA_4_2
         delay = Belief(mean=last_lag / 2, sd=last_lag / sqrt(12))
     else:
         size = (
@@ -79,9 +80,7 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
             else {"share": Belief(mean=0, sd=round(0.16 / sqrt(len(panel.channels)), 3))}
         )
         mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.2, 0.16))
-        retention = (
-            Belief(mean=0.6, sd=0.2) if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
-        )
+        retention = BETA_4_2 if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
         delay = Belief(mean=last_lag / 3, sd=last_lag / sqrt(18))
     is_hill = channel.saturation == "hill"
     return ChannelPriors(
