@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.openapi import operations
 from tests.support.requests import brief_fit
 
 JSON = {"Content-Type": "application/json"}
@@ -50,6 +51,18 @@ def test_json_sent_as_a_form_is_told_which_header_it_lacks(api):
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     response = api.post("/v1/simulations", content="{}", headers=headers)
     assert "Content-Type: application/json" in problems(response, 422)[0]["message"]
+
+
+def test_every_route_refuses_a_query_parameter_that_it_does_not_have(api):
+    for method, path, _ in operations(api):
+        if path.startswith("/v1/"):
+            response = api.request(method, path, params={"wiat": 1, "job_id": 1})
+            assert [problem["field"] for problem in problems(response, 422)] == ["wiat", "job_id"]
+
+
+def test_a_misspelt_query_parameter_is_offered_the_right_name(api, simulation):
+    response = api.get(f"/v1/datasets/{simulation['dataset_id']}/data?fromat=csv")
+    assert "Did you mean `format`?" in problems(response, 422)[0]["message"]
 
 
 def test_unknown_routes_methods_and_ids_get_problem_documents(api, simulation):

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 import anyio
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from mixwell.api import (
     datasets,
@@ -25,6 +25,7 @@ from mixwell.api import (
 from mixwell.api.access import Access
 from mixwell.api.context import Service
 from mixwell.api.exchange import MAX_JSON_BYTES, Exchange
+from mixwell.api.validation import refuse_unknown_parameters
 from mixwell.api.watcher import Watcher
 from mixwell.settings import Settings
 from mixwell.store import open_store
@@ -73,8 +74,13 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         (datasets.uploads, upload_bytes),
         *((router, MAX_JSON_BYTES) for router in ROUTERS),
     ):
-        common = errors.responses(401, 403, 422, 503)
-        app.include_router(router, prefix="/v1", responses=common, max_body_size=limit)
+        app.include_router(
+            router,
+            prefix="/v1",
+            dependencies=[Depends(refuse_unknown_parameters)],
+            responses=errors.responses(401, 403, 422, 503),
+            max_body_size=limit,
+        )
     app.include_router(operations.router, responses=errors.responses(403))
     errors.add_handlers(app)
     app.add_middleware(Access, settings=settings)

@@ -1,17 +1,39 @@
-"""Pydantic's findings as problems that name the field as the client wrote it."""
+"""What is wrong with a request's form, as problems that name the field as the client wrote it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fastapi import Request, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 
-from mixwell.schemas.problems import Problem
+from mixwell.data.findings import did_you_mean, shortened
+from mixwell.schemas.problems import InvalidInputError, Problem
 
 _MOST = 200
 _WORDING = {
     "missing": "This is required.",
     "extra_forbidden": "There is no such field. Check its spelling and its place.",
 }
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """FastAPI ignores them, so `?fromat=csv` would quietly give JSON."""
+    if not request.query_params:
+        return
+    known = [
+        field.alias
+        for field in get_flat_params(request.scope["route"].dependant)
+        if not isinstance(field.field_info, params.Path | params.Header)
+    ]
+    unknown = [shortened(name) for name in request.query_params if name not in known]
+    problems = []
+    for name in unknown[:_MOST]:
+        advice = did_you_mean(name, known) if known else "This route takes none."
+        message = f"`{name}`: There is no such query parameter. {advice}"
+        problems.append(Problem(code="extra_forbidden", message=message, field=name))
+    if problems:
+        raise InvalidInputError(problems)
 
 
 def problems_of(error: RequestValidationError) -> list[Problem]:
