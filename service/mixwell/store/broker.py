@@ -1,5 +1,6 @@
 """Redis and Celery carry job ids to workers. They may lose or repeat one; the row decides."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,8 +26,22 @@ def celery_app(settings: Settings) -> Celery:
         raise SettingsError(
             "MIXWELL_REDIS_URL must begin with redis://, rediss:// or redis+socket://."
         )
+    # These belong to some other program, and Celery would let them win over what is set here.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("mixwell", broker=url, set_as_current=False, fixups=[])
     app.conf.update(task_ignore_result=True, task_publish_retry=False, accept_content=["json"])
+    if url.startswith("rediss://"):
+        # By default kombu accepts any certificate. Options in the URL still replace this.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": "required"}
+    try:
+        app.connection_for_write()  # Reads the URL, and does not connect.
+    except (TypeError, ValueError):
+        # The error's own text may quote the password.
+        raise SettingsError(
+            "MIXWELL_REDIS_URL cannot be read. Check its port and options, and percent-encode "
+            "any / ? or # in its password."
+        ) from None
     return app
 
 
