@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import mixwell
+from mixwell.client.frames import to_polars
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
 from tests.support.requests import SMALL
@@ -60,6 +61,20 @@ def test_a_path_and_both_kinds_of_frame_give_the_same_table(client, tmp_path):
     for data in (path, str(path), expected, expected.lazy(), frame):
         assert client.data(client.upload(data)).to_dicts() == expected.to_dicts()
     assert client.upload(path).name == "données.csv"
+
+
+@pytest.mark.parametrize("kind", ["object", "datetime64[s]", "datetime64[ns]"])
+def test_an_unnamed_pandas_index_of_dates_becomes_a_column(client, kind):
+    days = [date(2024, 1, 1), date(2024, 1, 8)]
+    frame = pd.DataFrame({"sales": [1, 2]}, index=pd.Index(days).astype(kind))
+
+    assert client.data(client.upload(frame)).rows() == [(days[0], 1), (days[1], 2)]
+
+
+def test_a_stray_number_does_not_turn_a_frames_dates_into_numbers():
+    frame = pd.DataFrame({"week": [date(2024, 1, 1), 0, None]})
+
+    assert to_polars(frame).to_dict(as_series=False) == {"week": ["2024-01-01", "0", None]}
 
 
 def test_upload_options_reach_the_service(client):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mixwell.client.connection import Connection, path_of
 from mixwell.client.errors import RefusedError
-from mixwell.client.frames import from_parquet, to_parquet
+from mixwell.client.frames import to_polars
 from mixwell.client.runs import File, Fit, Result, Run
+from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
 from mixwell.schemas.bayes import BayesModel
@@ -104,7 +105,7 @@ class Client:
             "POST",
             path_of("datasets"),
             query={"name": name, **options},
-            body=data if isinstance(data, bytes) else to_parquet(data),
+            body=data if isinstance(data, bytes) else to_parquet(to_polars(data)),
             repeatable=False,
         )
         return self._connection.parse(Dataset, response.content)

@@ -1,31 +1,23 @@
-"""Frames to and from Parquet. Polars is imported on first use, and pandas never."""
+"""A user's frame as a Polars one. Polars is imported on first use, and pandas never."""
 
-import io
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def from_parquet(content: bytes) -> "pl.DataFrame":
-    import polars as pl
-
-    return pl.read_parquet(content)
-
-
-def to_parquet(frame: Any) -> bytes:
+def to_polars(frame: Any) -> "pl.DataFrame":
     import polars as pl
 
     if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    elif hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        frame = _from_pandas(frame)
-    elif not isinstance(frame, pl.DataFrame):
+        return frame.collect()
+    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
+        return _from_pandas(frame)
+    if not isinstance(frame, pl.DataFrame):
         kind = type(frame).__name__
         raise TypeError(f"Upload a path, bytes, or a Polars or pandas frame, not a {kind}.")
-    file = io.BytesIO()
-    frame.write_parquet(file)
-    return file.getvalue()
+    return frame
 
 
 def _from_pandas(frame: Any) -> "pl.DataFrame":
@@ -33,7 +25,7 @@ def _from_pandas(frame: Any) -> "pl.DataFrame":
     import polars as pl
 
     index = frame.index
-    says_something = any(index.names) or index.dtype.kind == "M" or hasattr(index, "to_timestamp")
+    says_something = any(index.names) or index.dtype.kind not in "iu"
     if says_something and not set(index.names) <= set(frame.columns):
         frame = frame.reset_index()
     columns = []
@@ -43,7 +35,12 @@ def _from_pandas(frame: Any) -> "pl.DataFrame":
         if getattr(column.dtype, "tz", None):
             column = column.dt.tz_localize(None)
         values = column.to_numpy()
-        if values.dtype.kind == "O" or values.dtype != column.dtype:
+        if values.dtype.kind == "M":
+            values = values.astype("datetime64[us]")  # Polars refuses pandas's whole seconds.
+        elif values.dtype.kind == "O" or values.dtype != column.dtype:
             values = column.astype(object).where(column.notna(), None).tolist()
+            if len({isinstance(value, date) for value in values if value is not None}) > 1:
+                # Or Polars would turn the dates into numbers, to match the other cells.
+                values = [None if value is None else str(value) for value in values]
         columns.append(pl.Series(str(name), values, strict=False, nan_to_null=True))
     return pl.DataFrame(columns)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from mixwell.client.connection import Connection, path_of
 from mixwell.client.errors import JobFailedError
-from mixwell.client.frames import from_parquet
 from mixwell.client.progress import progress_bar
+from mixwell.parquet import from_parquet
 from mixwell.schemas.charts import Charts
 from mixwell.schemas.jobs import Job, JobLog, LogEntry, Tables
 from mixwell.schemas.results import Curves, FitSummary, Shares, Summary

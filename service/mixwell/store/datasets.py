@@ -1,13 +1,13 @@
 """Datasets: a row that describes each, and its table as Parquet. They never change."""
 
 import hashlib
-import io
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.truth import Truth
 from mixwell.store import Store, rows, trash
 from mixwell.store.records import DatasetRecord, dataset_folder
@@ -75,18 +75,6 @@ def page(
 
 def table(store: Store, dataset: DatasetRecord) -> "pl.DataFrame":
     return from_parquet(store.blobs.get(_path(dataset)))
-
-
-def to_parquet(table: "pl.DataFrame") -> bytes:
-    buffer = io.BytesIO()
-    table.write_parquet(buffer)
-    return buffer.getvalue()
-
-
-def from_parquet(content: bytes) -> "pl.DataFrame":
-    import polars as pl  # The Celery process uses this module, and must load no numeric library.
-
-    return pl.read_parquet(content)
 
 
 def _path(dataset: DatasetRecord) -> str:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from mixwell.parquet import from_parquet, to_parquet
 from mixwell.store import Store, jobs
-from mixwell.store.datasets import from_parquet, to_parquet
 from mixwell.store.errors import NotFoundError, WrongStateError
 from mixwell.store.records import JobRecord
 
@@ -44,6 +44,9 @@ class Outputs:
             others = ", ".join(f"`{other}`" for other in self.table_names) or "none"
             raise NotFoundError(f"This {self.job.kind} has no table `{name}`. It has {others}.")
         return from_parquet(self.file(f"tables/{name}.parquet"))
+
+    def optional_table(self, name: str) -> "pl.DataFrame | None":
+        return self.table(name) if name in self.table_names else None
 
 
 def of(store: Store, owner: str, job_id: str) -> Outputs:
