@@ -19,8 +19,7 @@ from mixwell.schemas.jobs import Job, Kind, Queue
 from mixwell.schemas.problems import invalid
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioRequest
-from mixwell.store import datasets, outputs
-from mixwell.store.errors import NotFoundError, WrongStateError
+from mixwell.store import outputs
 
 router = APIRouter(tags=["decisions"])
 
@@ -79,15 +78,7 @@ class _Sources:
         return found
 
     def fit(self, fit_id: str, field: str = "fit_id") -> FitSummary:
-        fit = FitSummary.model_validate_json(self.result(fit_id, "fit", field).document("summary"))
-        try:
-            datasets.get(self.caller.store, self.caller.owner, fit.request.dataset_id)
-        except NotFoundError:
-            message = (
-                f"The dataset of the fit `{fit_id}` has been deleted. Upload it and fit again."
-            )
-            raise WrongStateError(message) from None
-        return fit
+        return FitSummary.model_validate_json(self.result(fit_id, "fit", field).document("summary"))
 
     def checked(self, resolved: BaseModel) -> Checked:
         return Checked(resolved, sorted(set(self.dataset_ids)), self.job_ids)

@@ -34,7 +34,7 @@ _EXAMPLES: dict[str, Any] = {
 Fit = Annotated[FitRequest, Body(openapi_examples=_EXAMPLES)]
 
 
-def checked_fit(caller: Caller, request: FitRequest) -> FitCheck:
+def _checked(caller: Caller, request: FitRequest) -> FitCheck:
     prepared = prepare(
         load_table(caller, request.dataset_id), request, caller.store.settings.limits
     )
@@ -47,7 +47,7 @@ async def check_fit(caller: Caller, request: Fit) -> FitCheck:
 
     Nothing is queued.
     """
-    return await caller.compute(lambda: checked_fit(caller, request))
+    return await caller.compute(lambda: _checked(caller, request))
 
 
 @router.post("", **SUBMITS)
@@ -55,6 +55,6 @@ async def submit_fit(caller: Caller, submit: Submit, request: Fit) -> Job:
     """Fit a model to a dataset. The request and the data are checked before anything is queued."""
 
     def check() -> Checked:
-        return Checked(checked_fit(caller, request).request, dataset_ids=[request.dataset_id])
+        return Checked(_checked(caller, request).request, dataset_ids=[request.dataset_id])
 
     return await submit("fit", "long", request, check)

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from mixwell.api.context import Caller
-from mixwell.api.fits import checked_fit
+from mixwell.api.fits import submit_fit
 from mixwell.api.results import Finished
-from mixwell.api.submission import SUBMITS, Checked, Submit
+from mixwell.api.submission import SUBMITS, Submit
 from mixwell.data.trials import trial_request
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.jobs import Job
@@ -35,9 +35,4 @@ async def refit_trial(
         searched = FitSummary.model_validate_json(result.document("summary")).request
         return trial_request(searched, result.table("trials"), trial)
 
-    request = await caller.compute(fixed)
-
-    def check() -> Checked:
-        return Checked(checked_fit(caller, request).request, dataset_ids=[request.dataset_id])
-
-    return await submit("fit", "long", request, check)
+    return await submit_fit(caller, submit, await caller.compute(fixed))

@@ -10,6 +10,8 @@ from typing import Annotated
 
 import typer
 
+from mixwell.cli.session import DATA_DIR, interrupt_on_stops
+
 commands = typer.Typer()
 
 Host = Annotated[
@@ -35,14 +37,12 @@ def serve(
     port: Port = 8000,
     data_dir: Annotated[
         Path, typer.Option(envvar="MIXWELL_DATA_DIR", help="Where datasets and results are kept.")
-    ] = Path("mixwell-data"),
+    ] = DATA_DIR,
 ) -> None:
     """Run the whole service on this machine: the API, a worker and a private Redis."""
     from mixwell.stack import local_stack
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    interrupt_on_stops()
     with _plain_errors(), suppress(KeyboardInterrupt), local_stack(data_dir, host, port) as url:
         print(f"Mixwell is at {url} (try {url}/docs). Ctrl-C stops it.", flush=True)
         while True:

@@ -53,6 +53,13 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+def interrupt_on_stops() -> None:
+    """Every request to stop acts as Ctrl-C, except a hang-up under `nohup` and the like."""
+    for number in _STOPS:
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
 @contextmanager
 def reported(as_json: bool) -> Iterator[None]:
     """Whatever goes wrong within becomes a plain message and an exit code."""
@@ -61,9 +68,7 @@ def reported(as_json: bool) -> Iterator[None]:
     from mixwell.settings import SettingsError
     from mixwell_stan.toolchain import ToolchainError
 
-    for number in _STOPS:
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    interrupt_on_stops()
     try:
         yield
     except JobFailedError as error:

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import polars as pl
-
 from mixwell.data.findings import counted
 from mixwell.report.charts import comparisons, plans
 from mixwell.report.content import Figure, Listing, Report, Section
@@ -28,10 +26,10 @@ def scenario_report(outputs: Outputs) -> Report:
     periods, sure = outputs.table("periods"), level(settled(request.interval))
     spend = Listing("Spend", f"From {between(summary.start, summary.end)}.", first.table)
     parts = [
-        plans.goal(_table(outputs, "goal"), summary.goal, summary.target),
+        plans.goal(outputs.optional_table("goal"), summary.goal, summary.target),
         plans.forecast(periods, unit, sure),
         plans.difference(periods, unit, sure),
-        plans.by_group(_table(outputs, "groups"), unit, sure),
+        plans.by_group(outputs.optional_table("groups"), unit, sure),
         spend if summary.channels else None,
     ]
     return Report(
@@ -72,9 +70,9 @@ def allocation_report(outputs: Outputs) -> Report:
     parts: list[Figure | Listing | None] = [
         plans.split(summary),
         Listing("Channel by channel", ranges, first.table),
-        plans.response(_table(outputs, "response"), summary, unit_of(summary, fit)),
+        plans.response(outputs.optional_table("response"), summary, unit_of(summary, fit)),
         plans.schedule(outputs.table("plan"), summary) if summary.aim == "visits" else None,
-        plans.group_split(_table(outputs, "groups"), summary),
+        plans.group_split(outputs.optional_table("groups"), summary),
     ]
     return Report(
         kind="Allocation report",
@@ -99,8 +97,8 @@ def comparison_report(outputs: Outputs) -> Report:
             "Which forecasts better",
             [
                 Listing("The fits", errors, first.table),
-                comparisons.forecasts(summary, _table(outputs, "predictions")),
-                comparisons.folds(summary, _table(outputs, "folds")),
+                comparisons.forecasts(summary, outputs.optional_table("predictions")),
+                comparisons.folds(summary, outputs.optional_table("folds")),
             ],
         ),
         Section(
@@ -130,7 +128,3 @@ def _fit(outputs: Outputs, fit_id: str) -> FitSummary | None:
         fit = stored.of(outputs.store, outputs.job.owner, fit_id)
         return FitSummary.model_validate_json(fit.document("summary"))
     return None
-
-
-def _table(outputs: Outputs, name: str) -> pl.DataFrame | None:
-    return outputs.table(name) if name in outputs.table_names else None

@@ -21,7 +21,7 @@ def fit_report(outputs: Outputs) -> Report:
     fit = FitResults.of(outputs)
     summary, health = fit.summary, fit.summary.health
     columns = summary.request.columns
-    fitted, trials = outputs.table("fitted"), fit.table("trials")
+    fitted, trials = outputs.table("fitted"), outputs.optional_table("trials")
     first = opening(summary)
     sections = [
         Section(
@@ -109,7 +109,8 @@ def _facts(fit: FitResults) -> list[str]:
         family + ", as published" * bool(request.model.preset),
     ]
     if window := request.window:
-        facts.append(f"Results cover {window.start or first} to {window.end or last}")
+        start = first if window.start is None else window.start
+        facts.append(f"Results cover {start} to {last if window.end is None else window.end}")
     return [fact for fact in facts if fact]
 
 
@@ -152,7 +153,7 @@ def _parameters(fit: FitResults) -> Listing | None:
 
 
 def _interactions(fit: FitResults) -> Listing | None:
-    if (pairs := fit.table("interactions")) is None or pairs.is_empty():
+    if (pairs := fit.outputs.optional_table("interactions")) is None or pairs.is_empty():
         return None
     table = {
         "Feature": pairs["feature"].to_list(),

@@ -34,9 +34,6 @@ class FitResults:
         curves = Curves.model_validate_json(outputs.document("curves"))
         return cls(outputs, summary, shares, curves, dataset.name, panel)
 
-    def table(self, name: str) -> pl.DataFrame | None:
-        return self.outputs.table(name) if name in self.outputs.table_names else None
-
     @cached_property
     def channels(self) -> list[ChannelResult]:
         """Largest contribution first, which is their order in every chart."""

@@ -6,7 +6,6 @@ ever computed here.
 
 import gc
 import importlib
-import importlib.util
 import logging
 import os
 import select
@@ -51,7 +50,7 @@ def serve(requests: socket.socket, settings: Settings) -> None:
     from mixwell_workers.runtime import child
 
     child.versions()
-    first, *others = (name for name in map(module_of, _KINDS) if importlib.util.find_spec(name))
+    first, *others = map(module_of, _KINDS)
     later = deque([*_import(first), *others])
     children: set[int] = set()
     forks = 0

@@ -83,7 +83,7 @@ def swimlane(fit: FitResults) -> Figure | None:
 
 
 def ranking(fit: FitResults) -> Figure | None:
-    if not fit.is_grouped or (table := fit.table("group_effects")) is None:
+    if not fit.is_grouped or (table := fit.outputs.optional_table("group_effects")) is None:
         return None
     table = table.filter(name="intercept").sort("mean", descending=True)
     count, columns = table.height, fit.summary.request.columns
@@ -109,7 +109,7 @@ def ranking(fit: FitResults) -> Figure | None:
 
 
 def group_contributions(fit: FitResults) -> Figure | None:
-    if not fit.is_grouped or (table := fit.table("group_contributions")) is None:
+    if not fit.is_grouped or (table := fit.outputs.optional_table("group_contributions")) is None:
         return None
     channels = [row.channel for row in fit.channels[:3]]
     totals = table.group_by("group").agg(pl.col("contribution").abs().sum())

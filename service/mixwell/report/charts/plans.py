@@ -178,7 +178,7 @@ def group_split(table: pl.DataFrame | None, summary: AllocationSummary) -> Figur
 def schedule(plan: pl.DataFrame, summary: AllocationSummary) -> Figure | None:
     """Whole visits: where and when."""
     visits = plan.filter(pl.col("optimal") > 0).with_columns(pl.col("group").fill_null("All"))
-    if summary.aim != "visits" or visits.is_empty():
+    if visits.is_empty():
         return None
     times = plan["time"].unique().sort()
     visits = visits.filter(pl.col("time") <= times[:_MOST_SLOTS].max())

@@ -58,7 +58,7 @@ def _against_actual(
         vega.layer("point", dots, "datum.kind == 'Actual'", x=x, y="value"),
     ]
     if has_band:
-        band = vega.layer("area", {"color": vega.BLUE, "opacity": 0.16}, x=x, y="lower", y2="upper")
+        band = vega.layer("area", vega.BAND, x=x, y="lower", y2="upper")
         layers.insert(0, band | {"data": vega.data(rows.select("time", "lower", "upper"))})
     note = f" The band should hold about {fit.level} of the actual values." * has_band
     return vega.chart(long, layers, height), note + _how(fit, step)
@@ -71,7 +71,7 @@ def fitted(fit: FitResults, table: pl.DataFrame) -> Figure:
 
 
 def holdout(fit: FitResults) -> Figure | None:
-    if (table := fit.table("holdout")) is None:
+    if (table := fit.outputs.optional_table("holdout")) is None:
         return None
     lines = {"mean": "Forecast", "seasonal_naive": "Seasonal naive", "no_channel": "No channels"}
     lines = {column: name for column, name in lines.items() if column in table.columns}
