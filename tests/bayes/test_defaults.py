@@ -47,6 +47,11 @@ def test_lags_and_seasons_follow_the_period_and_the_length(days, rows, lags, sea
     assert (model.max_lag, model.seasons) == (lags, seasons)
 
 
+def test_a_large_panel_starts_with_fewer_draws_but_may_run_on():
+    small, large = resolved().model, resolved(days=1, rows=79_000).model
+    assert (small.draws, large.draws, large.max_draws) == (1000, 500, 4000)
+
+
 def test_a_channels_own_settings_win_over_the_models():
     request = resolved(
         channel={"kernel": "delayed", "priors": {"roi": {"mean": 0.01, "sd": 0.01}}},

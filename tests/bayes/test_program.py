@@ -81,7 +81,7 @@ def case(request, tmp_path_factory):
     prepared = prepare(table, FitRequest(dataset_id="none", columns=columns, model=model))
     random = np.random.default_rng(0)
     rough = rough_fit(prepared.panel, prepared.request, prepared.request.model, random)
-    data = stan_data(rough, prepared.panel)
+    data = stan_data(rough)
     folder = tmp_path_factory.mktemp("program")
     (path := folder / "data.json").write_text(json.dumps(data, default=lambda a: a.tolist()))
     program = CmdStanModel(exe_file=executable())

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from mixwell.schemas.problems import InvalidInputError
 from mixwell.schemas.simulations import SiteSimulation
 from mixwell_workers.simulation.sites import simulate_sites
 from tests.support.forests import SHOP, SHOP_ROI, fit, revenue, rois, shap_gap, shop
@@ -172,3 +173,19 @@ def test_shares_and_intervals_match_known_truth_over_many_datasets():
 
     assert np.mean(points) <= 10
     assert np.mean(held) >= 0.8
+
+
+def test_a_late_peak_keeps_its_place_among_many_lags():
+    table = shop(300, timedelta(days=1))
+    late = pl.col("sales") + 2 * (pl.col("ads").shift(10, fill_value=0) - pl.col("ads"))
+    columns = SHOP | {"channels": [{"name": "ads", "kernel": "delayed"}]}
+
+    curve = fit(table.with_columns(late), columns, max_lag=30).documents["curves"].carryover[0]
+
+    assert curve.lag[np.argmax(curve.mean)] == 10
+
+
+@pytest.mark.parametrize(("factor", "counts"), [(1e90, False), (1e20, True)])
+def test_a_target_that_would_overflow_is_refused(factor, counts):
+    with pytest.raises(InvalidInputError, match=r"not a number|too large for a count"):
+        fit(shop().with_columns(pl.col("sales") * factor), SHOP, counts=counts)

@@ -76,6 +76,16 @@ class Panel:
         return ~np.isnan(self.target)
 
     @property
+    def target_varies(self) -> bool:
+        """Per unit of size or, where groups have no size but their target, within any group."""
+        seen = self.observed
+        target = self.target[seen] / (1 if self.size is None else self.size[seen])
+        changes = ~np.isclose(target[1:], target[:-1], rtol=1e-12, atol=0)
+        if self.size is None:
+            changes &= np.diff(self.group[seen]) == 0
+        return bool(changes.any())
+
+    @property
     def has_dates(self) -> bool:
         return self.time.dtype.kind == "M"
 
@@ -93,6 +103,11 @@ class Panel:
         """[group]"""
         return self.period[np.searchsorted(self.group, np.arange(len(self.group_names)))]
 
+    @property
+    def longest_group(self) -> int:
+        """In periods, gaps included."""
+        return int((self.period - self.first_period[self.group]).max()) + 1
+
     def keys(self) -> pl.DataFrame:
         """The `group` (null for a single series) and `time` that begin every row-wise table."""
         names = pl.Series([name or None for name in self.group_names], dtype=pl.String)
@@ -108,7 +123,7 @@ class Panel:
             if isinstance(end, int) == self.has_dates:
                 kind = "dates" if self.has_dates else "whole numbers"
                 raise invalid("wrong_time_type", f"Time is in {kind} here, but {end} is not one.")
-            rows &= holds(self.time, np.array(end, dtype=self.time.dtype))
+            rows &= holds(self.time, end if isinstance(end, int) else np.datetime64(end))
         if groups is not None:
             if unknown := sorted(set(groups) - set(self.group_names)):
                 raise invalid("unknown_group", f"The data has no group `{unknown[0]}`.")

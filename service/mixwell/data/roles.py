@@ -9,9 +9,7 @@ from mixwell.data.cells.numbers import read_numbers
 from mixwell.data.cells.text import MISSING, look_alikes
 from mixwell.data.findings import Findings, counted, did_you_mean, shortened
 from mixwell.data.panel import Floats, Mask
-
-# Squares and their sums must stay finite.
-LARGEST_NUMBER = 1e100
+from mixwell.schemas.base import LARGEST_NUMBER
 
 
 @dataclass(frozen=True)

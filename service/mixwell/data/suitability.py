@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mixwell.data.defaults.baseline import LARGEST_COUNT
 from mixwell.data.findings import Findings, counted
 from mixwell.data.panel import Panel
 from mixwell.data.roles import Roles
@@ -9,8 +10,6 @@ from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError
 
 FIELD = "columns.target"
-# Stan holds a count in 32 bits.
-LARGEST_COUNT = 2**31 - 1
 
 
 def check_suitability(roles: Roles, panel: Panel, request: FitRequest) -> None:
@@ -19,14 +18,23 @@ def check_suitability(roles: Roles, panel: Panel, request: FitRequest) -> None:
     if not {"columns.time", "columns.group", "window"} & {error.field for error in findings.errors}:
         _check_window(panel, request, findings)
     target = panel.target[panel.observed]
-    if not len(target) or (model.family == "bayes" and model.prior_only):
+    if not len(target):
         return
+    if not panel.value[panel.observed].any():
+        value = request.columns.value
+        message = f"`{value}` is zero in every row, so every result would be. Leave it out."
+        findings.error("zero_value", message, "columns.value", value)
     is_count = model.family == "bayes" and (
         model.is_count or bool(model.preset and not model.likelihood)
     )
     if is_count and _refuse_non_counts(roles, name):
         return
-    if model.family == "bayes":  # A forest's folds ask for more, and it says so itself.
+    # A prior-only run learns nothing, but an amount's priors still scale with its variation.
+    is_prior_only = model.family == "bayes" and model.prior_only
+    if is_prior_only and is_count:
+        return
+    # A forest's folds ask for more rows, and it says so itself.
+    if model.family == "bayes" and not is_prior_only:
         _check_rows(len(target), panel, request, findings)
     least_events = 5 + len(panel.channels)
     if is_count and target.sum() < least_events:
@@ -37,6 +45,15 @@ def check_suitability(roles: Roles, panel: Panel, request: FitRequest) -> None:
         findings.error("too_few_events", message, FIELD, name)
     elif len(target) > 1 and np.ptp(target) == 0:
         message = f"`{name}` is {target[0]:g} in every row, which leaves nothing to explain."
+        findings.error("constant_target", message, FIELD, name)
+    elif model.family == "bayes" and not (is_count or findings.errors or panel.target_varies):
+        message = (
+            f"`{name}` is a fixed multiple of `{request.columns.size}`, which leaves nothing to "
+            "explain."
+            if request.columns.size
+            else f"`{name}` never changes within a group, which leaves nothing to explain. Add "
+            "periods, or set `columns.size` to compare groups with each other."
+        )
         findings.error("constant_target", message, FIELD, name)
 
 

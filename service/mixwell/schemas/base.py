@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
 Value = TypeVar("Value")
 
+# Fourth powers must stay finite, and trees are grown in single precision.
+LARGEST_NUMBER = 1e30
+
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Id = Annotated[str, Field(min_length=1, max_length=64)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from mixwell.schemas.base import Name, Schema
+from mixwell.schemas.base import LARGEST_NUMBER, Name, Schema
 
 # A range is read as a central 90% interval, which spans this many standard deviations.
 RANGE_IN_SDS = 3.2897072539029444
@@ -26,6 +26,9 @@ class Belief(Schema):
             raise ValueError("Give either `mean` and `sd`, or `lower` and `upper`.")
         if self.moments[1] <= 0:
             raise ValueError("`lower` must be less than `upper`.")
+        mean, sd = self.moments
+        if max(abs(mean), sd, 1 / sd) > LARGEST_NUMBER:
+            raise ValueError("The prior is too large, or too narrow, to compute with.")
         return self
 
     @property

@@ -17,6 +17,11 @@ from mixwell_workers.work import WorkError, Workspace
 
 logging.getLogger("cmdstanpy").disabled = True
 
+# What CmdStan prints when a chain cannot begin. CmdStanPy's error leaves out the first, and after
+# the second CmdStan exits as if all were well.
+CANNOT_BEGIN = ("Initialization failed", "Exception initializing step size")
+FRACTIONS = ("retention", "relative_delay")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -43,8 +48,12 @@ class Chains:
     gradients: Floats
 
     def last_points(self, like: Point) -> list[Point]:
+        last = {name: self.values[name][:, -1] for name in like}
+        for name in last.keys() & FRACTIONS:
+            # CmdStan's output may round one up to 1, where no chain can start.
+            last[name] = np.minimum(last[name], 1 - 1e-9)
         chains = range(len(self.values["lp__"]))
-        return [{name: self.values[name][chain, -1] for name in like} for chain in chains]
+        return [{name: values[chain] for name, values in last.items()} for chain in chains]
 
 
 class _Console(io.TextIOBase):
@@ -53,12 +62,15 @@ class _Console(io.TextIOBase):
     def __init__(self, run: Run, workspace: Workspace) -> None:
         self.run, self.workspace = run, workspace
         self.done = [0] * len(run.starts)
+        self.is_stuck = False
 
     def write(self, text: str) -> int:
         if found := re.match(r"Chain \[(\d+)\] Iteration:\s*(\d+)", text):
             self.done[int(found[1]) - 1] = int(found[2])
             total = len(self.done) * (self.run.warmup + self.run.draws)
             self.workspace.progress(self.run.phase, sum(self.done) / total)
+        elif any(words in text for words in CANNOT_BEGIN):
+            self.is_stuck = True
         return len(text)
 
 
@@ -69,8 +81,9 @@ def run_chains(program: CmdStanModel, data: Path, run: Run, workspace: Workspace
         "adapt_metric_window": 0,
         "adapt_step_size": run.warmup,
     }
+    console = _Console(run, workspace)
     try:
-        with redirect_stdout(_Console(run, workspace)):
+        with redirect_stdout(console):
             fit = program.sample(
                 data=data,
                 chains=len(run.starts),
@@ -89,17 +102,18 @@ def run_chains(program: CmdStanModel, data: Path, run: Run, workspace: Workspace
                 refresh=max((run.warmup + run.draws) // 50, 1),
                 **(adaptation if run.warmup else {}),  # type: ignore[arg-type]
             )
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         if signal := re.search(r"retcodes=\[[^\]]*-(\d+)", str(error)):
             raise ChildProcessError(
                 f"A chain was ended by signal {signal[1]}. The usual cause is a lack of memory."
             ) from error
-        if "Initialization failed" in str(error) or "Posterior is improper" in str(error):
-            raise WorkError(
-                "The sampler found no values that make this data possible. Check the target for "
-                "extreme values, and that any priors and lift tests are in its units."
-            ) from error
-        raise
+        if not console.is_stuck:
+            raise
+    if console.is_stuck:
+        raise WorkError(
+            "The sampler found no values that make this data possible. Check the target for "
+            "extreme values, and that any priors and lift tests are in its units."
+        )
 
     table = _read(fit.csv_files)
     values = {

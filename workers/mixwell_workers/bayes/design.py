@@ -6,17 +6,18 @@ from typing import Self
 
 import numpy as np
 
+from mixwell.data.defaults.bayes_checks import pools_groups
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.bayes import BayesModel
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
 
-FEWEST_POOLED_GEOS = 10
-
 
 @dataclass(frozen=True)
 class Design:
     structure: Structure
+    whole: Panel
+    """With the rows whose target is missing or held out."""
     panel: Panel
     """Only the rows with a target, and the groups that have any."""
     timeline: Timeline
@@ -31,22 +32,23 @@ class Design:
 
     @classmethod
     def of(cls, panel: Panel, structure: Structure, model: BayesModel) -> Self:
-        seen, pools_groups = panel.observed, _pools_groups(panel, model)
+        seen, is_pooled = panel.observed, pools_groups(model, panel)
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))
-        if model.group_means and pools_groups:
+        if model.group_means and is_pooled:
             first = np.searchsorted(panel.group, np.arange(len(panel.group_names)))
             means = np.add.reduceat(timeline.values[timeline.slot], first)
             means /= np.bincount(panel.group)[:, None]
             means -= means.mean(axis=0)
         return cls(
             structure,
+            panel,
             panel.take(seen),
             replace(timeline, slot=timeline.slot[seen]),
             structure.multiplier(panel)[seen],
             np.hstack([structure.baseline(panel), means[panel.group]])[seen],
             means.shape[1],
-            pools_groups,
+            is_pooled,
         )
 
     @cached_property
@@ -91,14 +93,3 @@ class Design:
         else:
             level = self.group_sums(self.observed) / np.bincount(self.panel.group)
         return level[self.panel.group]  # type: ignore[no-any-return]
-
-
-def _pools_groups(panel: Panel, model: BayesModel) -> bool:
-    """Whether the groups' intercepts share a prior whose sd is learned."""
-    groups = len(panel.group_names)
-    if model.is_count:
-        return groups > 1
-    # Groups that were scaled by their own targets all have the same level, by construction, and
-    # pooling those would count against every channel. A few geos gain nothing from it either.
-    enough = groups >= (2 if model.priors.group_sd else FEWEST_POOLED_GEOS)
-    return panel.size is not None and enough

@@ -27,7 +27,7 @@ from mixwell_workers.bayes.rough import RoughFit
 from mixwell_workers.bayes.sampling import Sampled, sample
 from mixwell_workers.bayes.stan_data import stan_data
 from mixwell_workers.bayes.structure import Structure
-from mixwell_workers.work import Workspace
+from mixwell_workers.work import WorkError, Workspace
 
 # Predictions use this many draws: the most for small panels, and the fewest for large ones.
 MOST_DRAWS, FEWEST_DRAWS, PREDICTED_CELLS = 2000, 400, 8_000_000
@@ -61,6 +61,12 @@ class Posterior:
 def rough_fit(
     panel: Panel, request: FitRequest, settings: BayesModel, random: np.random.Generator
 ) -> RoughFit:
+    if not settings.is_count and not panel.target_varies:
+        # The whole target has passed this check, so the periods that vary were hidden.
+        raise WorkError(
+            "The target never changes before the periods that are held out, which leaves nothing "
+            "to learn from. Hold out fewer periods."
+        )
     channels = request.columns.all_channels
     structure = Structure.of(panel, settings, channels)
     design = Design.of(panel, structure, settings)
@@ -73,7 +79,7 @@ def sample_posterior(
     started = perf_counter()
     random = np.random.default_rng(request.seed)
     rough = rough_fit(panel, request, settings, random)
-    data = stan_data(rough, panel)
+    data = stan_data(rough)
     prepared = perf_counter()
 
     def judge(values: Values) -> Convergence:

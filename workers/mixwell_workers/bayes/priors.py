@@ -12,6 +12,7 @@ from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Channel
 from mixwell.schemas.priors import Belief, ChannelPriors
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.work import WorkError
 
 Pair = tuple[float, float]
 
@@ -110,7 +111,9 @@ class Priors:
 
 
 def _total(design: Design) -> float:
-    return float(np.abs(design.panel.target) @ design.panel.value)
+    if total := float(np.abs(design.panel.target) @ design.panel.value):
+        return total
+    raise WorkError("A prior is about the target's total, which is zero in the rows learned from.")
 
 
 def _slope_priors(
@@ -119,7 +122,10 @@ def _slope_priors(
     columns, controls = design.columns, design.panel.control_terms
     # A rare indicator has a tiny sd, which would give it an absurdly wide prior.
     scale = np.maximum(columns.std(axis=0), np.ptp(columns, axis=0) / 4)
-    sd = 2 * spread / np.where(scale > 1e-12 * np.abs(columns).max(axis=0) + 1e-300, scale, 1)
+    # A control that moves only in held-out rows takes its units from those.
+    span = np.ones_like(scale)
+    span[: len(controls)] = np.ptp(design.whole.controls, axis=0)
+    sd = 2 * spread / np.where(scale > 1e-12 * np.abs(columns).max(axis=0) + 1e-300, scale, span)
     flexible: dict[str, list[int]] = {}
     for index, term in enumerate(design.structure.calendar.terms, len(controls)):
         if term.name in STEADY_SD and term.harmonic <= STEADY_HARMONICS:
@@ -132,7 +138,7 @@ def _slope_priors(
     for index, control in enumerate(controls):
         if belief := model.priors.controls.get(control.term):
             mean[index], sd[index] = np.array(belief.moments) / design.structure.target_unit
-        else:
+        elif columns[:, index].any():
             unstated.append(index)
     root = np.diag(1 / sd)
     if model.preset and unstated:
@@ -152,14 +158,21 @@ def _channel_prior(design: Design, index: int, stated: ChannelPriors) -> Channel
         factor = (1 if form.hill else form.typical) / structure.target_unit
         size = (stated.effect.moments[0] * factor, stated.effect.moments[1] * factor)
     else:
-        factor = design.panel.spend[:, index].sum() / _total(design) if stated.roi else 1
+        exposed = design.timeline.lagged(index)[design.panel.value > 0].any()
+        on, factor = PriorOn.SHARE if exposed else PriorOn.COEFFICIENT, 1
+        if stated.roi:
+            spend = design.panel.spend[:, index].sum()
+            if not (spend and exposed):
+                # No row that counts has it, so the prior is on the share of running throughout.
+                later = design.whole.spend[:, index]
+                on, spend = PriorOn.TYPICAL_LEVEL, later[later > 0].mean() * len(design.panel)
+            factor = spend / _total(design)
         mean, sd = np.array(settled(stated.roi or stated.share).moments) * factor
         if structure.is_count:
             # Losing a share s of the events lowers their log rate by -log(1 - s).
             mean = min(mean, 0.95)
             mean, sd = -np.log1p(-mean), sd / (1 - mean)
-        exposed = design.timeline.lagged(index).any()
-        on, size = PriorOn.SHARE if exposed else PriorOn.COEFFICIENT, (mean, sd)
+        size = (mean, sd)
 
     if stated.half_life:
         retention = _beta(_retention_of(stated.half_life, form.delayed), 1)

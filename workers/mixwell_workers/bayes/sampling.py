@@ -13,15 +13,16 @@ from mixwell.schemas.base import settled
 from mixwell_stan.programs import executable
 from mixwell_workers.bayes.chains import Chains, Run, run_chains
 from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_R_HAT, Convergence
+from mixwell_workers.bayes.posterior import Values
 from mixwell_workers.bayes.rough import RoughFit
 from mixwell_workers.bayes.stan_data import StanData
 from mixwell_workers.bayes.starts import DEVIATES, guessed_variances, starting_point
 from mixwell_workers.work import Workspace
 
-Values = dict[str, Floats]
-
 # Stan factorises a dense metric at every draw, which costs more than it saves beyond this size.
 LARGEST_DENSE_METRIC = 350
+# Chains of fewer draws than this run on until they are worth as many.
+AMPLE_ESS = 1000
 # The acceptance rate that each attempt aims at. Higher means smaller steps.
 ACCEPTANCE = (0.7, 0.92, 0.99)
 
@@ -82,7 +83,9 @@ def sample(
             break
 
     while (room := settled(settings.max_draws) - values["lp__"].shape[1]) and (
-        convergence.least_ess < GOOD_ESS or convergence.worst_r_hat > GOOD_R_HAT
+        convergence.least_ess < GOOD_ESS
+        or convergence.worst_r_hat > GOOD_R_HAT
+        or (convergence.ess_bulk.min() < AMPLE_ESS and values["lp__"].shape[1] < AMPLE_ESS)
     ):
         steps = values["stepsize__"][:, -1].tolist()
         draws = min(values["lp__"].shape[1] // 2, room)

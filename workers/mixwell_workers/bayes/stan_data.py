@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.data.panel import Floats
 from mixwell.schemas.bayes import Likelihood
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import HALF_CORRELATION, HILL_SLOPE
@@ -19,9 +19,8 @@ BY_ROW = (
 )
 
 
-def stan_data(rough: RoughFit, whole: Panel) -> StanData:
-    """`whole` is the panel with the rows whose target is missing."""
-    data = _rows(rough) | _baseline(rough.design) | _channels(rough) | _tests(rough, whole)
+def stan_data(rough: RoughFit) -> StanData:
+    data = _rows(rough) | _baseline(rough.design) | _channels(rough) | _tests(rough)
     return _interleaved(data | _priors(rough) | _steer(rough), rough.design)
 
 
@@ -94,8 +93,8 @@ def _channels(rough: RoughFit) -> StanData:
     }
 
 
-def _tests(rough: RoughFit, whole: Panel) -> StanData:
-    design = rough.design
+def _tests(rough: RoughFit) -> StanData:
+    design, whole = rough.design, rough.design.whole
     tests, rows, dark = [], [], [np.empty((0, design.structure.max_lag))]
     for test in [] if rough.model.prior_only else rough.model.lift_tests:
         tested = whole.rows_in(test, test.groups)

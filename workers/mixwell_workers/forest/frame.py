@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.defaults.bayes import LARGEST_TALLY
+from mixwell.data.defaults.baseline import are_tallies
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema, settled
 from mixwell.schemas.forest import ForestModel
@@ -38,7 +38,7 @@ class Frame(Schema):
         size = np.ones(len(seen)) if seen.size is None else seen.size
         level = _levels(seen, size / size.mean(), bool(settings.counts))
         reach = level[seen.group] if seen.size is None else size / size.mean()
-        is_tally = ((seen.exposure % 1 == 0) & (seen.exposure <= LARGEST_TALLY)).all(axis=0)
+        is_tally = are_tallies(seen.exposure)
         channel_grows = _grows_with(reach, seen.exposure, seen.group) & ~is_tally
         control_grows = _grows_with(reach, seen.controls, seen.group)
         exposure = seen.exposure / reach[:, None] ** channel_grows

@@ -52,7 +52,8 @@ def carryover(
             model.smooth.retention[index], model.smooth.delay[index], model.frame.max_lag
         )
         # The preset's adstock runs through the whole series, long after it has died away.
-        shown = weights[weights.max(axis=1) > 1e-4] if len(weights) > 28 else weights
+        last = np.flatnonzero(weights.max(axis=1) > 1e-4)[-1]
+        shown = weights[: last + 1] if len(weights) > 28 else weights
         curves.append(
             CarryoverCurve(
                 channel=name,

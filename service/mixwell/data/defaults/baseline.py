@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from mixwell.data.panel import Panel
+from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
 from mixwell.schemas.problems import Problem
@@ -16,6 +16,8 @@ MAX_LAG = {"day": 28, "week": 13, "period": 13, "month": 6, "quarter": 4, "year"
 SEASONS = 6
 YEARS_FOR_SEASONS = 1.5
 PERIODS_FOR_TREND = 12
+LARGEST_TALLY = 20
+LARGEST_COUNT = 2**31 - 1
 
 
 def filled(settings: Settings, **defaults: object) -> Settings:
@@ -30,9 +32,21 @@ def is_count(panel: Panel) -> bool:
     return bool((target >= 0).all() and (target % 1 == 0).all() and target.mean() < 100)
 
 
+def are_tallies(exposure: Floats) -> Mask:
+    """[channel] Whether each column of [row, channel] is small whole numbers, such as visits."""
+    tallies: Mask = np.all((exposure % 1 == 0) & (exposure <= LARGEST_TALLY), axis=0)
+    return tallies
+
+
+def channel_field(index: int, panel: Panel) -> str:
+    """Where a request has this one of the panel's channels."""
+    paid = len(panel.paid)
+    return f"columns.channels.{index}" if index < paid else f"columns.organic.{index - paid}"
+
+
 def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
     """Presets get no trend or seasons from here, and no history."""
-    longest = int((panel.period - panel.first_period[panel.group]).max()) + 1
+    longest = panel.longest_group
     periods = int(np.ptp(panel.period[panel.observed])) + 1
     calendar = panel.has_dates and not model.preset
     years = periods * (panel.days_per_period or 0) / 365.25
@@ -41,7 +55,7 @@ def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
         max_lag=min(MAX_LAG[panel.frequency], longest if model.preset else max(longest // 3, 1)),
         history="zero" if counts or model.preset else "steady",
         trend=calendar and periods >= PERIODS_FOR_TREND,
-        seasons=min(SEASONS, _most_seasons(panel)) * (calendar and years >= YEARS_FOR_SEASONS),
+        seasons=min(SEASONS, most_seasons(panel)) * (calendar and years >= YEARS_FOR_SEASONS),
     )
 
 
@@ -51,8 +65,8 @@ def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
         for name in ("seasons", "holidays"):
             if getattr(model, name):
                 found[name] = f"`{name}` needs a time column of dates."
-    elif (model.seasons or 0) > _most_seasons(panel):
-        found["seasons"] = f"With these periods, `seasons` can be at most {_most_seasons(panel)}."
+    elif (model.seasons or 0) > most_seasons(panel):
+        found["seasons"] = f"With these periods, `seasons` can be at most {most_seasons(panel)}."
     if model.holidays and not _is_known_country(model.holidays):
         found["holidays"] = f"No holidays are known for `{model.holidays}`. Use a code such as DE."
     return [
@@ -61,16 +75,12 @@ def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
     ]
 
 
-def _most_seasons(panel: Panel) -> int:
+def most_seasons(panel: Panel) -> int:
     """A wave needs two periods to show."""
     return int(365.25 / (panel.days_per_period or 365.25) / 2)
 
 
 def _is_known_country(code: str) -> bool:
-    import holidays
+    from holidays.registry import EntityLoader
 
-    try:
-        holidays.country_holidays(code.upper())
-    except NotImplementedError:
-        return False
-    return True
+    return code.upper() in EntityLoader.get_country_codes()

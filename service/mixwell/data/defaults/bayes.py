@@ -2,9 +2,15 @@
 
 from math import sqrt
 
-from mixwell.data.defaults.baseline import baseline_problems, filled, is_count, resolve_baseline
-from mixwell.data.defaults.bayes_checks import bayes_problems
-from mixwell.data.panel import Floats, Panel
+from mixwell.data.defaults.baseline import (
+    are_tallies,
+    baseline_problems,
+    filled,
+    is_count,
+    resolve_baseline,
+)
+from mixwell.data.defaults.bayes_checks import bayes_problems, pools_groups
+from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Channel
@@ -12,9 +18,9 @@ from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.priors import Belief, ChannelPriors
 from mixwell.schemas.problems import InvalidInputError
 
-DRAWS = 1000
-MOST_DRAWS = 4000
-LARGEST_TALLY = 20
+DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 250, 4000
+# Beyond this many rows a draw is dear, so chains start shorter. A group costs about ten rows.
+LARGE_PANEL = 40_000
 BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
 GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
 
@@ -25,19 +31,21 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
     model = filled(model, likelihood="poisson" if published else usual)
     model = resolve_baseline(model, panel, model.is_count)
     enough_groups = len(panel.group_names) >= 10 + 2 * len(panel.channels)
+    can_use_means = enough_groups and bool(panel.channels) and pools_groups(model, panel)
     model = filled(
         model,
-        draws=DRAWS,
+        draws=_first_draws(panel),
         max_draws=model.draws or MOST_DRAWS,
-        group_means=not published and enough_groups and bool(panel.channels),
+        group_means=not published and can_use_means,
         autocorrelation=not published,
     )
     if published:
         priors = filled(model.priors, intercept=Belief(mean=-3, sd=1))
         model = model.model_copy(update={"priors": priors})
+    tallies = are_tallies(panel.exposure)
     channels = [
-        _resolve_channel(channel, exposure, model, panel)
-        for channel, exposure in zip(request.columns.all_channels, panel.exposure.T, strict=True)
+        _resolve_channel(channel, is_tally, model, panel)
+        for channel, is_tally in zip(request.columns.all_channels, tallies, strict=True)
     ]
     if problems := baseline_problems(model, panel) + bayes_problems(model, channels, panel):
         raise InvalidInputError(problems)
@@ -45,11 +53,13 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
     return request.model_copy(update={"model": model, "columns": columns})
 
 
-def _resolve_channel(
-    channel: Channel, exposure: Floats, model: BayesModel, panel: Panel
-) -> Channel:
+def _first_draws(panel: Panel) -> int:
+    affordable = DRAWS * LARGE_PANEL // (len(panel) + 10 * len(panel.group_names))
+    return min(max(affordable // 50 * 50, FEWEST_DRAWS), DRAWS)
+
+
+def _resolve_channel(channel: Channel, is_tally: bool, model: BayesModel, panel: Panel) -> Channel:
     published = model.preset == "published"
-    is_tally = (exposure % 1 == 0).all() and exposure.max() <= LARGEST_TALLY
     can_peak_late = model.is_count and settled(model.max_lag) > 1
     channel = filled(
         channel, kernel=model.kernel, saturation=model.saturation, normalise=model.normalise

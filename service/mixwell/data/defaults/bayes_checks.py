@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mixwell.data.defaults.baseline import channel_field
 from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel, LiftTest
@@ -11,14 +12,25 @@ from mixwell.schemas.columns import Channel
 from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import InvalidInputError, Problem
 
+FEWEST_POOLED_GEOS = 10
+
+
+def pools_groups(model: BayesModel, panel: Panel) -> bool:
+    """Whether the groups' intercepts share a prior whose sd is learned."""
+    groups = len(panel.group_names)
+    if model.is_count:
+        return groups > 1
+    # Groups that were scaled by their own targets all have the same level, by construction, and
+    # pooling those would count against every channel. A few geos gain nothing from it either.
+    enough = groups >= (2 if model.priors.group_sd else FEWEST_POOLED_GEOS)
+    return panel.size is not None and enough
+
 
 def bayes_problems(model: BayesModel, channels: list[Channel], panel: Panel) -> list[Problem]:
     found = [(f"model.{field}", message) for field, message in _in_model(model, panel)]
     for index, channel in enumerate(channels):
-        paid = len(panel.paid)
-        place = f"channels.{index}" if index < paid else f"organic.{index - paid}"
         found += [
-            (f"columns.{place}", f"`{channel.name}`: {message}")
+            (channel_field(index, panel), f"`{channel.name}`: {message}")
             for message in _in_channel(channel, index, model, panel)
         ]
     for index, test in enumerate(model.lift_tests):
@@ -33,6 +45,11 @@ def _in_model(model: BayesModel, panel: Panel) -> Iterator[tuple[str, str]]:
         yield "random_slopes", "Random slopes need a channel and at least two groups."
     if model.preset and not model.is_count:
         yield "likelihood", "The published model is for counts. Drop `preset` or `likelihood`."
+    if model.priors.dispersion and model.likelihood != "negative_binomial":
+        yield "priors.dispersion", "A `dispersion` prior needs the `negative_binomial` likelihood."
+    if model.priors.group_sd and not pools_groups(model, panel):
+        needs = "at least two groups" + ("" if model.is_count else " and `columns.size`")
+        yield "priors.group_sd", f"A `group_sd` prior needs {needs}."
     terms = [control.term for control in panel.control_terms]
     for name in sorted(model.priors.controls.keys() - terms):
         known = ", ".join(f"`{term}`" for term in terms[:20]) or "none"

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixwell.data.defaults.baseline import baseline_problems, filled, is_count, resolve_baseline
+from mixwell.data.defaults.baseline import (
+    LARGEST_COUNT,
+    baseline_problems,
+    channel_field,
+    filled,
+    is_count,
+    most_seasons,
+    resolve_baseline,
+)
 from mixwell.data.findings import counted
 from mixwell.data.panel import Ints, Panel
 from mixwell.schemas.base import settled
@@ -72,9 +80,8 @@ def _resolve_channel(channel: Channel, model: ForestModel, panel: Panel) -> Chan
 
 def _with_published_baseline(model: ForestModel, panel: Panel) -> ForestModel:
     """Prophet's own defaults, and an adstock that never ends."""
-    waves = int(365.25 / (panel.days_per_period or 365.25) / 2)
-    longest = int((panel.period - panel.first_period[panel.group]).max()) + 1
-    return filled(model, trend=True, seasons=min(PROPHET_SEASONS, waves), max_lag=min(longest, 400))
+    seasons = min(PROPHET_SEASONS, most_seasons(panel))
+    return filled(model, trend=True, seasons=seasons, max_lag=min(panel.longest_group, 400))
 
 
 def _with_tree_space(model: ForestModel, rows: int) -> ForestModel:
@@ -143,14 +150,15 @@ def _in_model(model: ForestModel, panel: Panel) -> Iterator[tuple[str, str]]:
         yield "model.objectives", "`rssd` compares shares, so it needs two channels with spend."
     if model.counts and (panel.target[panel.observed] < 0).any():
         yield "model.counts", "The target is negative in some rows, so it cannot be a count."
+    if model.counts and (panel.target > LARGEST_COUNT).any():
+        yield "model.counts", "The target is too large for a count in some rows."
 
 
 def _in_channels(
     channels: list[Channel], model: ForestModel, panel: Panel
 ) -> Iterator[tuple[str, str]]:
-    paid = len(panel.paid)
     for index, channel in enumerate(channels):
-        field = f"columns.channels.{index}" if index < paid else f"columns.organic.{index - paid}"
+        field = channel_field(index, panel)
         for name in BAYES_ONLY:
             if getattr(channel, name) is not None:
                 yield field, f"`{channel.name}`: `{name}` is a setting of the `bayes` family."
