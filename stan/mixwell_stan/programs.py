@@ -29,10 +29,10 @@ AVX2_FLAGS = ("CXXFLAGS_OPTIM=-mavx2 -mfma",)
 def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
     """Compiles the program if need be, which takes a minute or two. Safe to call concurrently."""
     toolchain = cmdstan()
-    digest = hashlib.sha256(repr((_flags(), toolchain.home, toolchain.version)).encode())
-    for source in sorted(SOURCES.rglob("*.stan")):
-        digest.update(source.read_bytes())
-    target = cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM
+    target, portable = _cached(_flags(), toolchain), _cached(FLAGS, toolchain)
+    # An image that was built on a processor without AVX2 runs on any.
+    if not target.exists() and portable.exists():
+        return portable
     if not target.exists():
         on_wait()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +40,13 @@ def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
             if not target.exists():
                 _build(target, toolchain)
     return target
+
+
+def _cached(flags: tuple[str, ...], toolchain: CmdStan) -> Path:
+    digest = hashlib.sha256(repr((flags, toolchain.home, toolchain.version)).encode())
+    for source in sorted(SOURCES.rglob("*.stan")):
+        digest.update(source.read_bytes())
+    return cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM
 
 
 def _flags() -> tuple[str, ...]:
