@@ -95,8 +95,10 @@ def measure(api, shape, model):
     times["report"] = seconds_of(fetch, "report")
     fit = {"fit_id": summary["id"]}
     times["scenario"] = seconds_of(api.run, "scenarios", fit | {"scale": {"channel_0": 1.2}})
-    times["forecast"] = seconds_of(api.run, "scenarios", fit | {"dataset_id": api.upload(plan)})
-    times["allocation"] = seconds_of(api.run, "allocations", fit | {"allow_failed_fit": True})
+    future, anyway = {"dataset_id": api.upload(plan)}, {"allow_failed_fit": True}
+    times["forecast"] = seconds_of(api.run, "scenarios", fit | future)
+    times["past budget"] = seconds_of(api.run, "allocations", fit | anyway)
+    times["future budget"] = seconds_of(api.run, "allocations", fit | anyway | future)
     figures = ", ".join(f"{name} {value:.2f}" for name, value in times.items())
     quality = "" if "family" in model else f", ESS {least_ess(summary):.0f}"
     return f"{table.height:,} rows: {figures} s; {peak[0]:.0f} MB{quality}"

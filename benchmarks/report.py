@@ -1,9 +1,6 @@
-"""How long a report takes to draw and how large it is, and the command from a file to a report."""
+"""How long a report takes to draw and how large it is."""
 
-import subprocess
-import sys
 import tempfile
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -29,29 +26,16 @@ def twenty_channels(client: Client) -> Fit:
     return client.fit(dataset, columns, {"family": "forest", "trials": 2})
 
 
-def command(folder: str, *words: str) -> float:
-    started = perf_counter()
-    mixwell = Path(sys.executable).with_name("mixwell")
-    subprocess.run([mixwell, *words], cwd=folder, check=True, capture_output=True)
-    return perf_counter() - started
-
-
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        with Client.local(folder) as client:
-            fits = {
-                "5 channels, 156 weeks": simulated(client, "revenue").wait(),
-                "20 channels, forest": twenty_channels(client).wait(),
-                "1,000 sites, 200,000 rows": simulated(
-                    client, "sites", sites=1_000, min_periods=200, max_periods=200
-                ).wait(),
-            }
-            for name, fit in fits.items():
-                started = perf_counter()
-                size = len(fit.fetch("report"))
-                print(f"report, {name}: {perf_counter() - started:.1f} s, {size / 1e3:,.0f} kB")
-        example = Path(__file__).parents[1] / "examples/revenue.csv"
-        roles = "--target revenue --channels tv radio print social search --controls price"
-        seconds = command(folder, "fit", str(example), *roles.split())
-        print(f"mixwell fit, from a file to a report with no service running: {seconds:.1f} s")
-        print(f"mixwell --help: {command(folder, '--help'):.2f} s")
+    with tempfile.TemporaryDirectory() as folder, Client.local(folder) as client:
+        fits = {
+            "5 channels, 156 weeks": simulated(client, "revenue").wait(),
+            "20 channels, forest": twenty_channels(client).wait(),
+            "1,000 sites, 200,000 rows": simulated(
+                client, "sites", sites=1_000, min_periods=200, max_periods=200
+            ).wait(),
+        }
+        for name, fit in fits.items():
+            started = perf_counter()
+            size = len(fit.fetch("report"))
+            print(f"report, {name}: {perf_counter() - started:.1f} s, {size / 1e3:,.0f} kB")
