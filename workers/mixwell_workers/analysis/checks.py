@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from mixwell.data.findings import figure
+from mixwell.data.findings import figure, listed
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.estimates import estimate
@@ -18,6 +18,13 @@ def judged(name: str, value: float | None, fine: str, concerns: list[str]) -> Ch
     """A check that asks for a review if there is any concern."""
     verdict = "review" if concerns else "pass"
     return Check(name=name, verdict=verdict, message=" ".join(concerns) or fine, value=value)
+
+
+def about(channels: list[str], message: str) -> list[str]:
+    """One concern for all these channels, if there are any. They take the place of `{}`."""
+    names = listed(channels)
+    subject = names if len(channels) == 1 else f"each of {names}"
+    return [message.format(subject)] if channels else []
 
 
 def z_limit(tests: int) -> float:

@@ -5,7 +5,7 @@ from scipy.special import logit
 from scipy.stats import beta, truncnorm
 
 from mixwell.schemas.results import Check, Verdict
-from mixwell_workers.analysis.checks import judged
+from mixwell_workers.analysis.checks import about, judged
 from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_ESS, USABLE_R_HAT
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Quantity
@@ -68,18 +68,17 @@ def learning_check(rough: RoughFit, draws: Draws) -> Check:
         mean, sd = space.prior.size[0], rough.size_sd[space.channel]
         prior_sd = sd * (truncnorm.std(-mean / sd, np.inf) if space.prior.positive else 1)
         ratios[name] = float(size.std() / prior_sd)
-    concerns = [
-        f"The effect of `{name}` is little more than its prior. That means the data cannot tell, "
-        "not that there is no effect. Vary the channel more, or add a lift test."
-        for name, ratio in ratios.items()
-        if ratio > ECHO
-    ]
+    concerns = about(
+        [name for name, ratio in ratios.items() if ratio > ECHO],
+        "The effect of {} is little more than its prior. That means the data cannot tell, not that "
+        "there is no effect. Vary the exposure more, or add a lift test.",
+    )
     return judged("prior_only", max(ratios.values()), "The data inform every effect.", concerns)
 
 
 def delay_check(rough: RoughFit, draws: Draws) -> Check:
     """Whether the timing of each effect was learned, and fits within `max_lag`."""
-    structure, concerns = rough.design.structure, []
+    structure, echoes, cut_off = rough.design.structure, [], []
     last_lag = structure.max_lag - 1
     for space, name in zip(rough.spaces, rough.design.panel.channels, strict=True):
         form = structure.channels[space.channel]
@@ -88,13 +87,16 @@ def delay_check(rough: RoughFit, draws: Draws) -> Check:
             continue
         at_the_end = np.mean(form.weights(retention, delay, structure.max_lag)[-1] > 0.3)
         if form.delayed and delay.std() > ECHO * last_lag * beta.std(*space.prior.delay):
-            concerns.append(
-                f"The delay of `{name}` only echoes its prior, as happens when an effect is small "
-                "or absent. Read the total of its carryover curve, not the shape."
-            )
+            echoes.append(name)
         elif at_the_end > 0.5:
-            concerns.append(
-                f"The effect of `{name}` is still strong at the last lag ({last_lag}), so some of "
-                "it is cut off. Raise `max_lag`."
-            )
+            cut_off.append(name)
+    concerns = about(
+        echoes,
+        "The delay of {} only echoes its prior, as happens when an effect is small or absent. "
+        "Read the total of its carryover curve, not the shape.",
+    ) + about(
+        cut_off,
+        f"The effect of {{}} is still strong at the last lag ({last_lag}), so some of it is cut "
+        "off. Raise `max_lag`.",
+    )
     return judged("delay", None, "Each effect's timing fits within `max_lag`.", concerns)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mixwell.data.panel import Floats
 from mixwell.schemas.results import Check
-from mixwell_workers.analysis.checks import judged, z_limit
+from mixwell_workers.analysis.checks import about, judged, z_limit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.bayes.rough import RoughFit
 from mixwell_workers.bayes.working import lag_correlations
@@ -75,11 +75,10 @@ def _future_exposure(rough: RoughFit, residual: Floats) -> Check:
         products = surprise * residual[:, None]
         z = products.sum(axis=0) / (np.linalg.norm(products, axis=0) + 1e-6)
         scores[name] = float(np.abs(z).max() * np.sqrt(rough.tempering))
-    concerns = [
-        f"Future `{name}` seems to explain the target (z = {z:.1f}). It probably follows results "
-        "or shares a cause with them, so its effect may be misjudged. Add that cause as a control."
-        for name, z in scores.items()
-        if z > z_limit(len(LEADS) * len(names))
-    ]
+    concerns = about(
+        [name for name, z in scores.items() if z > z_limit(len(LEADS) * len(names))],
+        "The future exposure of {} seems to explain the target. It probably follows results or "
+        "shares a cause with them, so its effect may be misjudged. Add that cause as a control.",
+    )
     fine = "Future exposure does not explain the target."
     return judged("future_exposure", max(scores.values()), fine, concerns)
