@@ -3,7 +3,7 @@
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Mask, Panel
-from mixwell_workers.analysis.model import FittedModel, in_blocks
+from mixwell_workers.analysis.model import BLOCK_CELLS, FittedModel, in_blocks
 
 
 def totals(
@@ -29,7 +29,8 @@ def totals(
         return present, np.stack([weights @ mean for mean in predictor.expected(block, variants)])
 
     sums = np.zeros((len(variants), bucket.max() + 1, model.draws))
-    for present, part in in_blocks(predictor, rows, cores, add_up):
+    size = min(predictor.block_rows, BLOCK_CELLS // model.draws)
+    for present, part in in_blocks(size, rows, cores, add_up):
         sums[:, present] += part
     return sums
 

@@ -47,7 +47,7 @@ class FittedRows:
             lines = [ends(expected, interval), ends(seen, interval), expected.mean(axis=1)]
             return np.vstack([*lines, *(variant.mean(axis=1) for variant in variants)])
 
-        lines = np.hstack(list(in_blocks(predictor, rows, cores, summarise)))
+        lines = np.hstack(list(in_blocks(predictor.block_rows, rows, cores, summarise)))
         return cls(
             panel.take(rows), lines[4], lines[:2], lines[2:4], lines[5], lines[4] - lines[6:]
         )

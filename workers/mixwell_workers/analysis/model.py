@@ -10,13 +10,16 @@ from mixwell.data.panel import Floats, Ints, Mask, Panel
 
 Outcome = TypeVar("Outcome")
 
+# Blocks of about this many rows x draws stay in the processor's cache.
+BLOCK_CELLS = 64_000
+
 
 class Predictor(Protocol):
     """A fitted model bound to one panel. Its methods may run in several threads at once."""
 
     @property
     def block_rows(self) -> int:
-        """How many rows it is best asked about at a time."""
+        """How many rows `observed` is best asked about at a time."""
 
     def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
         """The mean target [row, draw], once for each line of `scales` [variant, channel].
@@ -42,11 +45,10 @@ class FittedModel(Protocol):
 
 
 def in_blocks(
-    predictor: Predictor, rows: Mask, cores: int, work: Callable[[Ints], Outcome]
+    size: int, rows: Mask, cores: int, work: Callable[[Ints], Outcome]
 ) -> Iterator[Outcome]:
     """Applies `work` to the rows a block at a time, so that memory stays flat. In row order."""
     indices = np.flatnonzero(rows)
-    size = predictor.block_rows
     blocks = [indices[start : start + size] for start in range(0, len(indices), size)]
     with ThreadPoolExecutor(cores) as pool:
         yield from pool.map(work, blocks)

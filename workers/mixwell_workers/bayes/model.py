@@ -4,17 +4,17 @@ import io
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.analysis.model import BLOCK_CELLS
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import follows_previous
 
 FORMAT_VERSION = 1
-# Blocks of about this many numbers stay in the processor's cache.
-BLOCK_CELLS = 64_000
 # A prior-only run can imply rates that overflow.
 HIGHEST_LOG_RATE = 30
 
@@ -61,6 +61,13 @@ class BayesFitted:
     def draws(self) -> int:
         return len(self.posterior.future_bend)
 
+    @cached_property
+    def weights(self) -> list[Floats]:
+        """For each channel, [lag, draw] adding up to 1."""
+        shapes = zip(self.structure.channels, *self.posterior.shape[:2], strict=True)
+        raw = (form.weights(kept, delay, self.structure.max_lag) for form, kept, delay in shapes)
+        return [weights / weights.sum(axis=0) for weights in raw]
+
     def on(self, panel: Panel) -> "BayesPredictor":
         return BayesPredictor(self, panel)
 
@@ -97,11 +104,7 @@ class BayesPredictor:
         self.bending = structure.calendar.future_bending(panel)
         self.multiplier = structure.multiplier(panel)
         self.follows = follows_previous(panel)
-        self.weights = []
-        retention, delay = posterior.shape[:2]
-        for channel, form in enumerate(structure.channels):
-            weights = form.weights(retention[channel], delay[channel], structure.max_lag)
-            self.weights.append(weights / weights.sum(axis=0))
+        self.weights = model.weights
         # Continuous noise is correlated within a block, so those blocks hold long stretches.
         self.block_rows = max(BLOCK_CELLS // model.draws, 64 if structure.is_count else 256)
 
@@ -142,13 +145,15 @@ class BayesPredictor:
             saturated = form.saturate(stocks[channel], half / scale, slope)
             return saturated * (coefficient if form.hill else coefficient * scale)  # type: ignore[no-any-return]
 
-        terms = [term(channel, 1.0) for channel in range(len(stocks))]
-        full = sum(terms, baseline)
+        # Most variants differ from the usual one in a single channel.
+        usual = np.median(scales, axis=0)
+        terms = {channel: term(channel, scale) for channel, scale in enumerate(usual) if scale}
+        full = sum(terms.values(), baseline)
         multiplier = self.multiplier[rows, None]
         for variant in scales:
             link = full.copy()
-            for channel in np.flatnonzero(variant != 1).tolist():
-                link -= terms[channel]
+            for channel in np.flatnonzero(variant != usual).tolist():
+                link -= terms.get(channel, 0.0)
                 if variant[channel]:
                     link += term(channel, variant[channel])
             if structure.is_count:

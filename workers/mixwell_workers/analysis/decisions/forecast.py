@@ -57,7 +57,7 @@ class Forecast:
 
         lines = []
         sums = [np.zeros((3, bucket[rows].max() + 1, model.draws)) for bucket in buckets]
-        for own, parts in in_blocks(predictor, rows, cores, predict):
+        for own, parts in in_blocks(predictor.block_rows, rows, cores, predict):
             lines.append(own)
             for total, (present, part) in zip(sums, parts, strict=True):
                 total[:, present] += part

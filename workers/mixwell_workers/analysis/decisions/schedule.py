@@ -119,7 +119,7 @@ class Scheduler:
         def mean(block: Ints) -> Floats:
             return next(predictor.expected(block, unscaled)).mean(axis=1) * plan.value[block]  # type: ignore[no-any-return]
 
-        return np.concatenate(list(in_blocks(predictor, self.valued, self.cores, mean)))
+        return np.concatenate(list(in_blocks(predictor.block_rows, self.valued, self.cores, mean)))
 
     def _single_changes(self, schedule: Floats, means: Floats) -> tuple[Ints, Floats, Floats]:
         """The cell, the step and the gain of every change of one cell alone.
