@@ -54,6 +54,7 @@ def test_too_little_data_says_how_much_is_needed_and_that_much_is_enough():
             "geometric",
         ),
         ({"channels": [{"name": "ads", "retention": [0.6, 0.2]}]}, {}, "lower end first"),
+        ({"channels": [{"name": "ads", "kernel": "delayed", "retention": 0}]}, {}, "0.1 or more"),
     ],
 )
 def test_settings_that_cannot_hold_are_refused_by_name(columns, model, message):

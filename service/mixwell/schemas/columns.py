@@ -20,7 +20,7 @@ class Channel(Schema):
     spend: Name | None = None
     """The column that holds its cost. By default a channel is its own spend."""
     kernel: Kernel | None = None
-    """Bayes: how the effect spreads over lags."""
+    """How the effect spreads over lags."""
     saturation: Saturation | None = None
     """Bayes: whether returns diminish."""
     free_slope: bool | None = None

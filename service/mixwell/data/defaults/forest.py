@@ -164,6 +164,10 @@ def _in_channels(
                 yield field, f"`{channel.name}`: `{name}` is a setting of the `bayes` family."
         if model.preset and channel.kernel == "delayed":
             yield field, f"`{channel.name}`: the preset's adstock is geometric."
+        # A narrower peak falls between two lags, where no search for the delay can find it.
+        is_late = channel.kernel == "delayed" and settled(model.max_lag) > 1
+        if is_late and np.max(settled(channel.retention)) < 0.1:
+            yield field, f"`{channel.name}`: a delayed kernel needs a `retention` of 0.1 or more."
         if isinstance(channel.retention, tuple) and channel.retention[0] > channel.retention[1]:
             yield field, f"`{channel.name}`: a range of `retention` must give its lower end first."
 
