@@ -28,22 +28,25 @@ def main():
                 f"{ess / seconds / (peer['ess'] / peer['seconds']):.1f}x its ESS per second",
                 flush=True,
             )
+        hard_cases(api)
 
-        usual = None
-        for label, settings in (
-            ("defaults", {}),
-            *((f"no MSL effect, seed {n}", {"msl_effect": 0, "seed": n}) for n in (9, 1, 2, 3)),
-            ("ten times the sites", {"sites": 1000}),
-        ):
-            dataset = api.simulate(**settings)
-            with peak_memory() as peak:
-                seconds, summary = timed_fit(api, dataset)
-            usual = usual or seconds
-            msl = summary["channels"][1]["roi"]
-            print(
-                f"{label}: {dataset['rows']:,} rows, {seconds:.1f} s ({seconds / usual:.1f}x), "
-                f"ESS {least_ess(summary):.0f}, R-hat {check(summary, 'r_hat')['value']:.3f}, "
-                f"{peak[0]:.0f} MB in the largest process, "
-                f"screens per MSL visit {msl['lower']:.3f} to {msl['upper']:.3f}",
-                flush=True,
-            )
+
+def hard_cases(api):
+    usual = None
+    for label, settings in (
+        ("defaults", {}),
+        *((f"no MSL effect, seed {n}", {"msl_effect": 0, "seed": n}) for n in (9, 1, 2, 3)),
+        ("ten times the sites", {"sites": 1000}),
+    ):
+        dataset = api.simulate(**settings)
+        with peak_memory() as peak:
+            seconds, summary = timed_fit(api, dataset)
+        usual = usual or seconds
+        msl = summary["channels"][1]["roi"]
+        print(
+            f"{label}: {dataset['rows']:,} rows, {seconds:.1f} s ({seconds / usual:.1f}x), "
+            f"ESS {least_ess(summary):.0f}, R-hat {check(summary, 'r_hat')['value']:.3f}, "
+            f"{peak[0]:.0f} MB in the largest process, "
+            f"screens per MSL visit {msl['lower']:.3f} to {msl['upper']:.3f}",
+            flush=True,
+        )
