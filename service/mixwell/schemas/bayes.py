@@ -29,7 +29,7 @@ class Sampler(Schema):
 
     chains: int = Field(4, ge=1, le=16)
     draws: int | None = Field(None, ge=50, le=20_000)
-    """Draws kept per chain: 1,000 by default, falling to 250 for very large panels."""
+    """Draws kept per chain: 1,000 by default, falling to 400 for very large panels."""
     max_draws: int | None = Field(None, ge=50, le=20_000)
     """Chains that have not converged run on, up to this many draws each. By default 4,000, or
     `draws` where that is given."""

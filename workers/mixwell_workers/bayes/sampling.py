@@ -73,6 +73,8 @@ def sample(
             warmup=warmup // 3,
             draws=settled(settings.draws),
         )
+        if attempt == 1 and plan.draws < min(AMPLE_ESS, settled(settings.max_draws)):
+            plan = replace(plan, max_depth=_frugal_depth(pilot))
         chains = run(plan, tuned, sampled)
         values, convergence, done = chains.values, judge(chains.values), sampled
         starts = chains.last_points(starts[0])
@@ -87,6 +89,8 @@ def sample(
         or convergence.worst_r_hat > GOOD_R_HAT
         or (convergence.ess_bulk.min() < AMPLE_ESS and values["lp__"].shape[1] < AMPLE_ESS)
     ):
+        if convergence.ess_bulk.min() < values["lp__"].size / 4:
+            plan = replace(plan, max_depth=Run.max_depth)
         steps = values["stepsize__"][:, -1].tolist()
         draws = min(values["lp__"].shape[1] // 2, room)
         end = (1 + done) / 2
@@ -96,6 +100,13 @@ def sample(
         values = {name: np.hstack([values[name], chains.values[name]]) for name in values}
         starts, convergence, done = chains.last_points(starts[0]), judge(values), end
     return Sampled(values, convergence, attempt)
+
+
+def _frugal_depth(pilot: Chains) -> int:
+    """With many groups, NUTS just misses a U-turn after 7 steps and takes 15, which brings the
+    chain nearly full circle. Where 7 reach far enough, they give better tails at half the cost."""
+    is_easy = np.median(pilot.values["treedepth__"]) <= 4
+    return 3 if is_easy and 7 * np.median(pilot.values["stepsize__"]) > 1.9 else Run.max_depth
 
 
 def fitted_metric(pilot: Chains, shared: int) -> Floats:

@@ -18,7 +18,7 @@ from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.priors import Belief, ChannelPriors
 from mixwell.schemas.problems import InvalidInputError
 
-DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 250, 4000
+DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 # Beyond this many rows a draw is dear, so chains start shorter. A group costs about ten rows.
 LARGE_PANEL = 40_000
 BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
