@@ -45,6 +45,9 @@ data {
   array[C] int<lower=0, upper=C> half_slot;
   array[C] int<lower=0, upper=C> slope_slot;
   int<lower=0, upper=1> random_slopes;
+  // Where rows repeat a few patterns of past exposure, which of those each row has.
+  int<lower=0> patterns;
+  array[C * (patterns > 0), N] int<lower=1, upper=patterns> pattern;
 
   // Lift tests: the rows of each, and their exposure had the channel been dark.
   int<lower=0> tests;
@@ -109,13 +112,18 @@ transformed data {
     curved += is_curved;
     curved_slot[c] = is_curved * curved;
   }
-  matrix[N, K] design;
+  // With patterns, those columns are multiplied once per pattern instead of once per row.
+  int row_by_row = patterns ? varying : K;
+  matrix[N, row_by_row] design;
+  matrix[patterns, K] pattern_design = rep_matrix(0, patterns, K);
+  matrix[G, K] design_means;
   array[curved] matrix[N, L] exposure;
   array[C] matrix[L, L] lag_covariance;
   array[C] vector[L] lag_share;
   matrix[tested_rows, L] lit;
   matrix[tested_rows, L] dark = as_columns(dark_exposure, tested_rows);
   design[ : , 1 : varying] = as_columns(row_columns, N);
+  design_means[ : , 1 : varying] = group_means(design[ : , 1 : varying], row_weight, group, G);
   for (c in 1 : C) {
     matrix[N, L] own = lagged(timeline[c], slot, L);
     vector[L] means = (rep_row_vector(1.0 / N, N) * own)';
@@ -124,7 +132,13 @@ transformed data {
     if (curved_slot[c]) {
       exposure[curved_slot[c]] = own;
     } else {
-      design[ : , first_column[c] : first_column[c] + L - 1] = own;
+      int last_column = first_column[c] + L - 1;
+      design_means[ : , first_column[c] : last_column] = group_means(own, row_weight, group, G);
+      if (patterns) {
+        pattern_design[pattern[c], first_column[c] : last_column] = own;
+      } else {
+        design[ : , first_column[c] : last_column] = own;
+      }
     }
     for (t in 1 : tests) {
       if (test_channel[t] == c) {
@@ -132,7 +146,6 @@ transformed data {
       }
     }
   }
-  matrix[G, K] design_means = group_means(design, row_weight, group, G);
   matrix[dates, dated] date_design = as_columns(date_columns, dates);
   matrix[G, dated] date_means = group_means(date_design[date], row_weight, group, G);
   matrix[G, fixed] group_design = as_columns(group_columns, G);

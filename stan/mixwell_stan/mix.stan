@@ -125,8 +125,10 @@ transformed parameters {
           int to = test_end[t + 1];
           vector[to - from + 1] change = lit[from : to] * scaled_weights;
           vector[to - from + 1] without = dark[from : to] * scaled_weights;
-          change = saturate(change, half_slot[c], slope_slot[c], own_slope, ones[1 : to - from + 1]);
-          without = saturate(without, half_slot[c], slope_slot[c], own_slope, ones[1 : to - from + 1]);
+          change = saturate(change, half_slot[c], slope_slot[c], own_slope,
+                            ones[1 : to - from + 1]);
+          without = saturate(without, half_slot[c], slope_slot[c], own_slope,
+                            ones[1 : to - from + 1]);
           change = change - without;
           if (random_slopes) {
             test_change[from : to] = change .* group_coefficient[c][group[tested_row[from : to]]];
@@ -164,7 +166,15 @@ transformed parameters {
 
     real shift = likelihood == 2 ? log(dispersion[1]) : 0;
     vector[G] group_part = level - from_rows - shift;
-    vector[N] link = design * design_slopes + group_part[group];
+    vector[N] link = design * design_slopes[1 : row_by_row] + group_part[group];
+    if (patterns) {
+      vector[patterns] pattern_part = pattern_design * design_slopes;
+      for (c in 1 : C) {
+        if (!curved_slot[c]) {
+          link = link + pattern_part[pattern[c]];
+        }
+      }
+    }
     if (dated) {
       vector[dates] date_part = date_design * date_slopes;
       link = link + date_part[date];

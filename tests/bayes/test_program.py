@@ -50,6 +50,7 @@ CASES = {
         sites,
         {"lift_tests": [SITE_TEST | {"standard_error": 3}]},
     ),
+    "repeated patterns of visits": (sites, {"max_lag": 2}),
     "the article's": (sites, {"preset": "published"}),
     "saturating counts with random slopes": (
         sites,
@@ -82,6 +83,7 @@ def case(request, tmp_path_factory):
     random = np.random.default_rng(0)
     rough = rough_fit(prepared.panel, prepared.request, prepared.request.model, random)
     data = stan_data(rough)
+    assert bool(data["patterns"]) == ("patterns" in request.param)
     folder = tmp_path_factory.mktemp("program")
     (path := folder / "data.json").write_text(json.dumps(data, default=lambda a: a.tolist()))
     program = CmdStanModel(exe_file=executable())

@@ -84,15 +84,12 @@ def sample(
         ):
             break
 
-    while (room := settled(settings.max_draws) - values["lp__"].shape[1]) and (
-        convergence.least_ess < GOOD_ESS
-        or convergence.worst_r_hat > GOOD_R_HAT
-        or (convergence.ess_bulk.min() < AMPLE_ESS and values["lp__"].shape[1] < AMPLE_ESS)
+    while draws := _further_draws(
+        convergence, values["lp__"].shape[1], settled(settings.max_draws)
     ):
         if convergence.ess_bulk.min() < values["lp__"].size / 4:
             plan = replace(plan, max_depth=Run.max_depth)
         steps = values["stepsize__"][:, -1].tolist()
-        draws = min(values["lp__"].shape[1] // 2, room)
         end = (1 + done) / 2
         chains = run(
             replace(plan, starts=starts, warmup=0, draws=draws, step_size=steps), done, end
@@ -100,6 +97,16 @@ def sample(
         values = {name: np.hstack([values[name], chains.values[name]]) for name in values}
         starts, convergence, done = chains.last_points(starts[0]), judge(values), end
     return Sampled(values, convergence, attempt)
+
+
+def _further_draws(convergence: Convergence, so_far: int, most: int) -> int:
+    """For each chain."""
+    wanted, bulk = so_far, convergence.ess_bulk.min()
+    if convergence.least_ess < GOOD_ESS or convergence.worst_r_hat > GOOD_R_HAT:
+        wanted = so_far * 3 // 2
+    if bulk < AMPLE_ESS:
+        wanted = max(wanted, min(int(1.15 * so_far * AMPLE_ESS / bulk), AMPLE_ESS))
+    return min(wanted, most) - so_far
 
 
 def _frugal_depth(pilot: Chains) -> int:

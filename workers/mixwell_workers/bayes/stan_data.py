@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
+import polars as pl
 
 from mixwell.data.panel import Floats
 from mixwell.schemas.bayes import Likelihood
@@ -13,9 +14,10 @@ from mixwell_workers.bayes.rough import RoughFit
 
 StanData = dict[str, Any]
 
+ROWS_PER_PATTERN = 4
 BY_ROW = (
     *("group", "observed", "log_size", "follows", "previous"),
-    *("date", "row_columns", "slot", "share_weight", "row_weight"),
+    *("date", "pattern", "row_columns", "slot", "share_weight", "row_weight"),
 )
 
 
@@ -90,7 +92,21 @@ def _channels(rough: RoughFit) -> StanData:
         "half_slot": slots[:, 2],
         "slope_slot": slots[:, 3],
         "random_slopes": int(rough.model.random_slopes),
-    }
+    } | _patterns(rough)
+
+
+def _patterns(rough: RoughFit) -> StanData:
+    """Visits are mostly 0 or 1, so a large panel repeats a few thousand patterns of lags. Working
+    with those keeps a gradient from reading tens of megabytes."""
+    design = rough.design
+    pattern, count = np.ones((len(rough.spaces), len(design.panel)), dtype=np.int64), 0
+    for channel, form in enumerate(design.structure.channels):
+        if not (form.hill or rough.model.random_slopes):
+            lagged = pl.DataFrame(design.timeline.lagged(channel), orient="row")
+            pattern[channel] = count + lagged.to_struct().rank("dense").to_numpy()
+            count = int(pattern[channel].max())
+    is_worth_it = 0 < count <= len(design.panel) // ROWS_PER_PATTERN
+    return {"patterns": count * is_worth_it, "pattern": pattern if is_worth_it else pattern[:0]}
 
 
 def _tests(rough: RoughFit) -> StanData:
