@@ -74,7 +74,7 @@ def sample(
             draws=settled(settings.draws),
         )
         if attempt == 1 and plan.draws < min(AMPLE_ESS, settled(settings.max_draws)):
-            plan = replace(plan, max_depth=_frugal_depth(pilot))
+            plan = _frugal(plan, pilot)
         chains = run(plan, tuned, sampled)
         values, convergence, done = chains.values, judge(chains.values), sampled
         starts = chains.last_points(starts[0])
@@ -109,11 +109,13 @@ def _further_draws(convergence: Convergence, so_far: int, most: int) -> int:
     return min(wanted, most) - so_far
 
 
-def _frugal_depth(pilot: Chains) -> int:
+def _frugal(plan: Run, pilot: Chains) -> Run:
     """With many groups, NUTS just misses a U-turn after 7 steps and takes 15, which brings the
-    chain nearly full circle. Where 7 reach far enough, they give better tails at half the cost."""
-    is_easy = np.median(pilot.values["treedepth__"]) <= 4
-    return 3 if is_easy and 7 * np.median(pilot.values["stepsize__"]) > 1.9 else Run.max_depth
+    chain nearly full circle. Seven longer ones give better tails at half the cost."""
+    overshoots = np.median(pilot.values["treedepth__"]) == 4
+    if overshoots and 7 * np.median(pilot.values["stepsize__"]) > 1.9:
+        return replace(plan, max_depth=3, acceptance=0.58)
+    return plan
 
 
 def fitted_metric(pilot: Chains, shared: int) -> Floats:
