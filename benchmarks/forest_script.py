@@ -4,6 +4,8 @@ It shares no code with Mixwell, so that it can be timed against it and can judge
 """
 
 import logging
+import os
+from unittest.mock import patch
 
 import holidays
 import numpy as np
@@ -27,6 +29,8 @@ TREE_SETTINGS = (
 FEATURES = ["trend", "season", "holiday", "competitor_sales_B", "events", *RETENTION]
 
 
+# Prophet points CMDSTAN at a stub of its own, which a later Bayesian fit would try to use.
+@patch.dict(os.environ)
 def decomposed(path) -> pd.DataFrame:
     """Robyn's demo data, with Prophet's components as further columns."""
     logging.getLogger("prophet.plot").disabled = logging.getLogger("cmdstanpy").disabled = True

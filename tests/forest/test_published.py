@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import polars as pl
 import pytest
@@ -75,3 +77,10 @@ def test_a_full_search_reaches_the_articles_error(table):
     result = fit(table, columns(forest_script.RETENTION), WINDOW, cores=2, trials=None, **PRESET)
 
     assert result.summary.metrics["cv_rmse"] <= 1.05 * PUBLISHED_CV_RMSE
+
+
+def test_prophet_leaves_the_choice_of_cmdstan_alone():
+    before = os.environ.get("CMDSTAN")
+    fit(shop(), SHOP, preset="published", trials=1)
+
+    assert os.environ.get("CMDSTAN") == before

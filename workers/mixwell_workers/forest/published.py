@@ -1,7 +1,9 @@
 """The article's method: Prophet's components and adstocked channels, in a single forest."""
 
 import logging
+import os
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
@@ -150,6 +152,8 @@ def _prophet_context(seen: Panel, frame: Frame, trend: bool) -> Context:
     return Context(labels, np.arange(len(labels)) >= 3, loadings, line)
 
 
+# Prophet points CMDSTAN at a stub of its own, which a later Bayesian fit would try to use.
+@patch.dict(os.environ)
 def _prophet(seen: Panel, frame: Frame, columns: Floats, trend: bool) -> tuple[Floats, Floats]:
     """The coefficients of the columns, and the trend as a broken line [period or value, point].
 
