@@ -15,7 +15,7 @@ from mixwell_workers.bayes.fit import rough_fit
 from mixwell_workers.bayes.model import BayesFitted
 from mixwell_workers.bayes.posterior import posterior_draws
 from mixwell_workers.bayes.stan_data import stan_data
-from mixwell_workers.bayes.starts import starting_point
+from mixwell_workers.bayes.starts import Starts
 from mixwell_workers.simulation.generate import simulate
 from tests.bayes.plain import Plain
 
@@ -105,7 +105,7 @@ def case(request, tmp_path_factory):
 
     found = []
     for _ in range(3):
-        point = starting_point(rough, data, random)
+        point = Starts(rough, data).point(random)
         values = transformed([point, *nudged(point)])
         own = np.hstack([values[n].reshape(len(values[n]), -1) for n in OWN if n in values])
         jacobian = np.linalg.slogdet((own[1:] - own[0]) / STEP)[1]

@@ -28,12 +28,10 @@ class Run:
     """The metric is never adapted: warm-up tunes the step size alone."""
 
     phase: str
-    starts: list[Point]
     metric: Floats
     warmup: int
     draws: int
     acceptance: float
-    seed: int
     step_size: list[float] | float = 0.3
     max_depth: int = 9
     with_gradients: bool = False
@@ -59,9 +57,9 @@ class Chains:
 class _Console(io.TextIOBase):
     """Turns the chains' console lines into progress. Their files stay empty until the end."""
 
-    def __init__(self, run: Run, workspace: Workspace) -> None:
+    def __init__(self, run: Run, chains: int, workspace: Workspace) -> None:
         self.run, self.workspace = run, workspace
-        self.done = [0] * len(run.starts)
+        self.done = [0] * chains
         self.is_stuck = False
 
     def write(self, text: str) -> int:
@@ -74,22 +72,29 @@ class _Console(io.TextIOBase):
         return len(text)
 
 
-def run_chains(program: CmdStanModel, data: Path, run: Run, workspace: Workspace) -> Chains:
+def run_chains(
+    program: CmdStanModel,
+    data: Path,
+    run: Run,
+    starts: list[Point],
+    seed: int,
+    workspace: Workspace,
+) -> Chains:
     adaptation = {
         "adapt_delta": run.acceptance,
         "adapt_init_phase": 0,
         "adapt_metric_window": 0,
         "adapt_step_size": run.warmup,
     }
-    console = _Console(run, workspace)
+    console = _Console(run, len(starts), workspace)
     try:
         with redirect_stdout(console):
             fit = program.sample(
                 data=data,
-                chains=len(run.starts),
+                chains=len(starts),
                 parallel_chains=workspace.cores,
-                seed=run.seed,
-                inits=run.starts,
+                seed=seed,
+                inits=starts,
                 inv_metric=run.metric,
                 step_size=run.step_size,
                 iter_warmup=run.warmup,

@@ -24,7 +24,7 @@ from mixwell_workers.bayes.posterior import Values, posterior_draws, quantities
 from mixwell_workers.bayes.priors import Priors
 from mixwell_workers.bayes.residuals import residual_checks
 from mixwell_workers.bayes.rough import RoughFit
-from mixwell_workers.bayes.sampling import Sampled, sample
+from mixwell_workers.bayes.sampling import Sampled, Sampler
 from mixwell_workers.bayes.stan_data import stan_data
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.work import WorkError, Workspace
@@ -86,7 +86,7 @@ def sample_posterior(
         found = quantities(rough, posterior_draws(rough, values, request.seed))
         return Convergence.of(np.stack([q.draws.reshape(values["lp__"].shape) for q in found]))
 
-    sampled = sample(rough, data, judge, random, workspace)
+    sampled = Sampler(rough, data, judge, random, workspace).sample()
     timings = {"rough_fit": prepared - started, "sampling": perf_counter() - prepared}
     return Posterior(rough, sampled, posterior_draws(rough, sampled.values, request.seed), timings)
 

@@ -1,4 +1,4 @@
-"""Sampling: a short pilot finds the metric, and chains run again or run on if they need to."""
+"""Sampling: chains run on until they suffice, and start again with smaller steps if they fail."""
 
 import json
 from collections.abc import Callable
@@ -6,21 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from cmdstanpy import CmdStanModel
-from scipy.linalg import block_diag
 
-from mixwell.data.panel import Floats
 from mixwell.schemas.base import settled
 from mixwell_stan.programs import executable
 from mixwell_workers.bayes.chains import Chains, Run, run_chains
 from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_R_HAT, Convergence
+from mixwell_workers.bayes.metric import fitted_metric
 from mixwell_workers.bayes.posterior import Values
 from mixwell_workers.bayes.rough import RoughFit
 from mixwell_workers.bayes.stan_data import StanData
-from mixwell_workers.bayes.starts import DEVIATES, guessed_variances, starting_point
+from mixwell_workers.bayes.starts import Starts
 from mixwell_workers.work import Workspace
 
-# Stan factorises a dense metric at every draw, which costs more than it saves beyond this size.
-LARGEST_DENSE_METRIC = 350
 # Chains of fewer draws than this run on until they are worth as many.
 AMPLE_ESS = 1000
 # The acceptance rate that each attempt aims at. Higher means smaller steps.
@@ -34,73 +31,86 @@ class Sampled:
     convergence: Convergence
     attempts: int
 
+    @property
+    def draws(self) -> int:
+        """In each chain."""
+        return int(self.values["lp__"].shape[1])
 
-def sample(
-    rough: RoughFit,
-    data: StanData,
-    judge: Callable[[Values], Convergence],
-    random: np.random.Generator,
-    workspace: Workspace,
-) -> Sampled:
-    settings = rough.model
-    compiled = executable(on_wait=lambda: workspace.progress("compiling", 0.0))
-    program = CmdStanModel(exe_file=compiled)
-    path = workspace.folder / "data.json"
-    path.write_text(json.dumps(data, default=lambda array: array.tolist()))
+    @property
+    def has_failed(self) -> bool:
+        """In a way that more draws would not mend."""
+        by_chance = 1 + 20 / self.draws
+        disagree = self.convergence.worst_r_hat > max(USABLE_R_HAT, by_chance)
+        return disagree or bool(self.values["divergent__"].any())
 
-    def run(plan: Run, start: float, end: float) -> Chains:
-        seeded = replace(plan, seed=int(random.integers(2**31)))
-        return run_chains(program, path, seeded, workspace.part(start, end))
 
-    variances = guessed_variances(rough, data)
-    starts = [starting_point(rough, data, random) for _ in range(settings.chains)]
-    deviates = sum(np.size(starts[0].get(name, [])) for name in DEVIATES)
-    metric = np.r_[variances, np.ones(deviates)]
-    done = 0.0
-    for attempt, acceptance in enumerate(ACCEPTANCE, 1):
+class Sampler:
+    """Each run begins where the one before it ended."""
+
+    def __init__(
+        self,
+        rough: RoughFit,
+        data: StanData,
+        judge: Callable[[Values], Convergence],
+        random: np.random.Generator,
+        workspace: Workspace,
+    ) -> None:
+        self._settings, self._judge = rough.model, judge
+        self._random, self._workspace = random, workspace
+        compiled = executable(on_wait=lambda: workspace.progress("compiling", 0.0))
+        self._program = CmdStanModel(exe_file=compiled)
+        self._data = workspace.folder / "data.json"
+        self._data.write_text(json.dumps(data, default=lambda array: array.tolist()))
+        starts = Starts(rough, data)
+        self._points = [starts.point(random) for _ in range(self._settings.chains)]
+        self._metric, self._shared = starts.metric()
+        self._done = 0.0
+
+    def sample(self) -> Sampled:
+        for attempt in range(1, len(ACCEPTANCE) + 1):
+            sampled = self._attempt(attempt)
+            if not sampled.has_failed:
+                break
+        return sampled
+
+    def _attempt(self, attempt: int) -> Sampled:
+        plan, is_last = self._tuned(attempt), attempt == len(ACCEPTANCE)
+        values = self._run(plan, 0.9).values
+        while True:
+            sampled = Sampled(values, self._judge(values), attempt)
+            draws = _further_draws(sampled, settled(self._settings.max_draws))
+            if not draws or (sampled.has_failed and not is_last):
+                return sampled
+            if sampled.convergence.ess_bulk.min() < values["lp__"].size / 4:
+                plan = replace(plan, max_depth=Run.max_depth)
+            steps = values["stepsize__"][:, -1].tolist()
+            more = self._run(replace(plan, warmup=0, draws=draws, step_size=steps), 0.5).values
+            values = {name: np.hstack([values[name], more[name]]) for name in values}
+
+    def _tuned(self, attempt: int) -> Run:
+        """Runs a pilot, which finds the metric, and plans the run that follows."""
+        settings, acceptance = self._settings, ACCEPTANCE[attempt - 1]
         warmup = settings.warmup * attempt
-        # Progress leaves room for a further attempt, which few fits need.
-        tuned, sampled = done + 0.1 * (1 - done), done + 0.9 * (1 - done)
-        pilot_draws = max(warmup * 2 // settings.chains, warmup // 2)
-        plan = Run("warming up", starts, metric, warmup // 6, pilot_draws, acceptance, 0)
-        pilot = run(replace(plan, with_gradients=True, max_depth=5 + attempt), done, tuned)
-        metric = fitted_metric(pilot, len(variances))
-        plan = replace(
-            plan,
-            phase="sampling",
-            starts=pilot.last_points(starts[0]),
-            metric=metric,
-            warmup=warmup // 3,
-            draws=settled(settings.draws),
-        )
-        if attempt == 1 and plan.draws < min(AMPLE_ESS, settled(settings.max_draws)):
-            plan = _frugal(plan, pilot)
-        chains = run(plan, tuned, sampled)
-        values, convergence, done = chains.values, judge(chains.values), sampled
-        starts = chains.last_points(starts[0])
-        chance_r_hat = 1 + 20 / plan.draws
-        if not values["divergent__"].any() and convergence.worst_r_hat <= max(
-            USABLE_R_HAT, chance_r_hat
-        ):
-            break
+        draws = max(warmup * 2 // settings.chains, warmup // 2)
+        plan = Run("warming up", self._metric, warmup // 6, draws, acceptance)
+        pilot = self._run(replace(plan, with_gradients=True, max_depth=5 + attempt), 0.1)
+        self._metric = fitted_metric(pilot, self._shared)
+        plan = Run("sampling", self._metric, warmup // 3, settled(settings.draws), acceptance)
+        is_short = plan.draws < min(AMPLE_ESS, settled(settings.max_draws))
+        return _frugal(plan, pilot) if attempt == 1 and is_short else plan
 
-    while draws := _further_draws(
-        convergence, values["lp__"].shape[1], settled(settings.max_draws)
-    ):
-        if convergence.ess_bulk.min() < values["lp__"].size / 4:
-            plan = replace(plan, max_depth=Run.max_depth)
-        steps = values["stepsize__"][:, -1].tolist()
-        end = (1 + done) / 2
-        chains = run(
-            replace(plan, starts=starts, warmup=0, draws=draws, step_size=steps), done, end
-        )
-        values = {name: np.hstack([values[name], chains.values[name]]) for name in values}
-        starts, convergence, done = chains.last_points(starts[0]), judge(values), end
-    return Sampled(values, convergence, attempt)
+    def _run(self, plan: Run, part: float) -> Chains:
+        """Progress moves by this part of what is left, as a further run may always follow."""
+        start, self._done = self._done, self._done + part * (1 - self._done)
+        seed, workspace = int(self._random.integers(2**31)), self._workspace.part(start, self._done)
+        chains = run_chains(self._program, self._data, plan, self._points, seed, workspace)
+        self._points = chains.last_points(self._points[0])
+        return chains
 
 
-def _further_draws(convergence: Convergence, so_far: int, most: int) -> int:
+def _further_draws(sampled: Sampled, most: int) -> int:
     """For each chain."""
+    convergence, so_far = sampled.convergence, sampled.draws
     wanted, bulk = so_far, convergence.ess_bulk.min()
     if convergence.least_ess < GOOD_ESS or convergence.worst_r_hat > GOOD_R_HAT:
         wanted = so_far * 3 // 2
@@ -116,32 +126,3 @@ def _frugal(plan: Run, pilot: Chains) -> Run:
     if overshoots and 7 * np.median(pilot.values["stepsize__"]) > 1.9:
         return replace(plan, max_depth=3, acceptance=0.58)
     return plan
-
-
-def fitted_metric(pilot: Chains, shared: int) -> Floats:
-    """The covariance that best reconciles the pilot's draws with its gradients.
-
-    For a normal posterior, the geometric mean of the draws' covariance and the inverse of the
-    gradients' is exact from very few draws. It is dense for the first `shared` parameters.
-    """
-    skipped = pilot.positions.shape[1] // 10
-    positions, gradients = (
-        values[:, skipped:].reshape(-1, values.shape[-1])
-        for values in (pilot.positions, pilot.gradients)
-    )
-    scale = np.sqrt((positions.std(axis=0) + 1e-9) / (gradients.std(axis=0) + 1e-9))
-    if len(scale) > LARGEST_DENSE_METRIC:
-        return scale**2  # type: ignore[no-any-return]
-    own = scale[:shared]
-    spread, curvature = (
-        np.atleast_2d(np.cov(values, rowvar=False)) + shared / len(positions) / 10 * np.eye(shared)
-        for values in (positions[:, :shared] / own, gradients[:, :shared] * own)
-    )
-    outside, inside = _power(curvature, -0.5), _power(curvature, 0.5)
-    dense = outside @ _power(inside @ spread @ inside, 0.5) @ outside * np.outer(own, own)
-    return block_diag((dense + dense.T) / 2, np.diag(scale[shared:] ** 2))  # type: ignore[no-any-return]
-
-
-def _power(symmetric: Floats, exponent: float) -> Floats:
-    values, vectors = np.linalg.eigh(symmetric)
-    return (vectors * values**exponent) @ vectors.T  # type: ignore[no-any-return]

@@ -13,45 +13,50 @@ from mixwell_workers.bayes.stan_data import StanData
 # Chains start from a flattened posterior of the shapes, so that R-hat can see several modes.
 FLATTENING = 3
 STEP = 0.15
-# These come last among the program's parameters. Each is close to a standard normal.
-DEVIATES = ("level_deviate", "strength_deviate")
 
 Point = dict[str, Any]
 
 
-def starting_point(rough: RoughFit, data: StanData, random: np.random.Generator) -> Point:
-    point: Point = {"whitened": random.standard_normal(len(rough.estimate))}
-    point |= {name: [] for name in PARAMETERS}
-    for space, variance in zip(rough.spaces, shape_variances(rough), strict=True):
-        known = rough.candidates[space.channel]
-        shape = random.choice(known.shapes.T, p=softmax(known.score / FLATTENING))
-        values = ShapeSpace.constrain(shape + random.normal(0, np.sqrt(variance) / 2))
-        for index in np.flatnonzero(space.free):
-            point[PARAMETERS[index]].append(values[index])
-    for name, (guesses, spread) in _scalars(rough, data).items():
-        jitter = np.exp(random.normal(0, np.sqrt(spread) / 2, len(guesses)))
-        point[name] = np.array(guesses) * (1 if name == "autocorrelation" else jitter)
-    point["level_deviate"] = random.standard_normal(data["G"])
-    point["strength_deviate"] = random.standard_normal((len(data["strength_estimate"]), data["G"]))
-    return {name: value for name, value in point.items() if np.size(value)}
+class Starts:
+    def __init__(self, rough: RoughFit, data: StanData) -> None:
+        self._rough, self._groups = rough, data["G"]
+        self._slopes = len(data["strength_estimate"])
+        self._shape_variances, self._scalars = _shape_variances(rough), _scalars(rough, data)
+
+    def point(self, random: np.random.Generator) -> Point:
+        rough = self._rough
+        point: Point = {"whitened": random.standard_normal(len(rough.estimate))}
+        point |= {name: [] for name in PARAMETERS}
+        for space, variance in zip(rough.spaces, self._shape_variances, strict=True):
+            known = rough.candidates[space.channel]
+            shape = random.choice(known.shapes.T, p=softmax(known.score / FLATTENING))
+            values = ShapeSpace.constrain(shape + random.normal(0, np.sqrt(variance) / 2))
+            for index in np.flatnonzero(space.free):
+                point[PARAMETERS[index]].append(values[index])
+        for name, (guesses, spread) in self._scalars.items():
+            jitter = np.exp(random.normal(0, np.sqrt(spread) / 2, len(guesses)))
+            point[name] = np.array(guesses) * (1 if name == "autocorrelation" else jitter)
+        point["level_deviate"] = random.standard_normal(self._groups)
+        point["strength_deviate"] = random.standard_normal((self._slopes, self._groups))
+        return {name: value for name, value in point.items() if np.size(value)}
+
+    def metric(self) -> tuple[Floats, int]:
+        """The unconstrained parameters' variances, and how many of them all groups share.
+
+        The groups' own come last in the program. Each is close to a standard normal.
+        """
+        free = np.array([space.free for space in self._rough.spaces], dtype=bool).reshape(-1, 4)
+        shared = np.concatenate(
+            [
+                np.ones(len(self._rough.estimate)),
+                self._shape_variances.T[free.T],
+                *(np.full(len(values), variance) for values, variance in self._scalars.values()),
+            ]
+        )
+        return np.r_[shared, np.ones((1 + self._slopes) * self._groups)], len(shared)
 
 
-def guessed_variances(rough: RoughFit, data: StanData) -> Floats:
-    """Of the unconstrained parameters before the deviates, in the program's order."""
-    free = np.array([space.free for space in rough.spaces], dtype=bool).reshape(-1, 4)
-    return np.concatenate(
-        [
-            np.ones(len(rough.estimate)),
-            shape_variances(rough).T[free.T],
-            *(
-                np.full(len(values), variance)
-                for values, variance in _scalars(rough, data).values()
-            ),
-        ]
-    )
-
-
-def shape_variances(rough: RoughFit) -> Floats:
+def _shape_variances(rough: RoughFit) -> Floats:
     """[channel, parameter] From the curvature of the score at the best shape."""
     variances = np.ones((len(rough.spaces), 4))
     for space in rough.spaces:
