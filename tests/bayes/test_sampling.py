@@ -1,4 +1,4 @@
-"""When chains run on, and when they start again. Real chains, with faults planted in their draws."""
+"""When real chains run on and when they start again, given faults planted in their draws."""
 
 import numpy as np
 import polars as pl

@@ -13,6 +13,7 @@ def totals(
     scales: Floats | None = None,
     by: Ints | None = None,
     cores: int = 1,
+    unscaled: Panel | None = None,
 ) -> Floats:
     """[variant, bucket, draw] The expected target times its value, summed over `rows`.
 
@@ -21,7 +22,7 @@ def totals(
     """
     variants = np.ones((1, len(panel.channels))) if scales is None else scales
     bucket = np.zeros(len(panel), dtype=np.int64) if by is None else by
-    predictor = model.on(panel)
+    predictor = model.on(panel, unscaled)
 
     def add_up(block: Ints) -> tuple[Ints, Floats]:
         present = np.unique(bucket[block])

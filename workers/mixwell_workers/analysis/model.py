@@ -37,11 +37,33 @@ class FittedModel(Protocol):
     @property
     def draws(self) -> int: ...
 
-    def on(self, panel: Panel) -> Predictor:
-        """The panel has the fit's channels, control terms and period numbers, and any rows."""
+    def on(self, panel: Panel, unscaled: Panel | None = None) -> Predictor:
+        """The panel has the fit's channels, control terms and period numbers, and any rows.
+
+        `unscaled` has the same rows. Its exposure is added to the panel's, after any scale.
+        """
 
     def to_bytes(self) -> bytes:
         """An `.npz` archive with no pickle in it."""
+
+
+def variant_sums(
+    baseline: Floats, term: Callable[[int, float], Floats | float], scales: Floats
+) -> Iterator[Floats]:
+    """The baseline plus `term(channel, scale)` of every channel, for each line of `scales`.
+
+    Most variants differ from the usual one in a single channel, so only that is worked out again.
+    Each sum is a new array.
+    """
+    usual = np.sort(scales, axis=0)[len(scales) // 2]
+    terms = [term(channel, scale) for channel, scale in enumerate(usual)]
+    whole = baseline + sum(terms)
+    for variant in scales:
+        found = whole.copy()
+        for channel in np.flatnonzero(variant != usual).tolist():
+            found -= terms[channel]
+            found += term(channel, variant[channel])
+        yield found
 
 
 def in_blocks(

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
-from mixwell_workers.analysis.model import BLOCK_CELLS
+from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.bayes.structure import Structure
-from mixwell_workers.features.lags import follows_previous
+from mixwell_workers.features.lags import Timeline, follows_previous
 
 FORMAT_VERSION = 1
 # A prior-only run can imply rates that overflow.
@@ -68,8 +68,8 @@ class BayesFitted:
         raw = (form.weights(kept, delay, self.structure.max_lag) for form, kept, delay in shapes)
         return [weights / weights.sum(axis=0) for weights in raw]
 
-    def on(self, panel: Panel) -> "BayesPredictor":
-        return BayesPredictor(self, panel)
+    def on(self, panel: Panel, unscaled: Panel | None = None) -> "BayesPredictor":
+        return BayesPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:
         archive = io.BytesIO()
@@ -96,10 +96,11 @@ class BayesFitted:
 
 
 class BayesPredictor:
-    def __init__(self, model: BayesFitted, panel: Panel) -> None:
+    def __init__(self, model: BayesFitted, panel: Panel, unscaled: Panel | None) -> None:
         self.structure, self.posterior, self.panel = model.structure, model.posterior, panel
         structure, posterior = self.structure, self.posterior
         self.timeline = structure.timeline(panel)
+        self.unscaled = None if unscaled is None else structure.timeline(unscaled)
         self.baseline = structure.baseline(panel)
         self.bending = structure.calendar.future_bending(panel)
         self.multiplier = structure.multiplier(panel)
@@ -133,33 +134,29 @@ class BayesPredictor:
         baseline = self.intercepts[group] + self.baseline[rows] @ posterior.slopes
         if self.bending[rows].any():
             baseline += self.bending[rows, None] * posterior.future_bend
-        stocks = [
-            self.timeline.lagged(channel, rows) @ weights
-            for channel, weights in enumerate(self.weights)
-        ]
+        stocks = self._stocks(self.timeline, rows)
+        unscaled = self.unscaled and self._stocks(self.unscaled, rows)
 
-        def term(channel: int, scale: float) -> Floats:
-            # Scaling the stock is the same as moving the half point, or scaling a straight line.
-            form, (half, slope) = structure.channels[channel], posterior.shape[2:, channel]
-            coefficient = self.coefficients[channel, group if self.random_slopes else 0]
-            saturated = form.saturate(stocks[channel], half / scale, slope)
-            return saturated * (coefficient if form.hill else coefficient * scale)  # type: ignore[no-any-return]
+        def term(channel: int, scale: float) -> Floats | float:
+            if not (scale or unscaled):
+                return 0.0
+            stock = stocks[channel] * scale
+            if unscaled:
+                stock += unscaled[channel]
+            curve = structure.channels[channel].saturate(stock, *posterior.shape[2:, channel])
+            curve *= self.coefficients[channel, group if self.random_slopes else 0]
+            return curve
 
-        # Most variants differ from the usual one in a single channel.
-        usual = np.median(scales, axis=0)
-        terms = {channel: term(channel, scale) for channel, scale in enumerate(usual) if scale}
-        full = sum(terms.values(), baseline)
         multiplier = self.multiplier[rows, None]
-        for variant in scales:
-            link = full.copy()
-            for channel in np.flatnonzero(variant != usual).tolist():
-                link -= terms.get(channel, 0.0)
-                if variant[channel]:
-                    link += term(channel, variant[channel])
+        for link in variant_sums(baseline, term, scales):
             if structure.is_count:
                 np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
             link *= multiplier
             yield link
+
+    def _stocks(self, timeline: Timeline, rows: Ints) -> list[Floats]:
+        """For each channel, [row, draw]."""
+        return [timeline.lagged(channel, rows) @ own for channel, own in enumerate(self.weights)]
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         sd, autocorrelation, degrees, dispersion = self.posterior.noise

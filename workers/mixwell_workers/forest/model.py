@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.analysis.model import variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
@@ -76,8 +77,8 @@ class ForestFitted:
         first = np.cumsum([0, *(len(forest.members) for forest in self.forests[:-1])])
         return self.mix.mean(axis=1)[first].round(12)  # type: ignore[no-any-return]
 
-    def on(self, panel: Panel) -> "ForestPredictor":
-        return ForestPredictor(self, panel)
+    def on(self, panel: Panel, unscaled: Panel | None = None) -> "ForestPredictor":
+        return ForestPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:
         records = {"smooth": self.smooth, "context": self.context, "noise": self.noise}
@@ -119,12 +120,13 @@ class ForestFitted:
 
 
 class ForestPredictor:
-    def __init__(self, model: ForestFitted, panel: Panel) -> None:
+    def __init__(self, model: ForestFitted, panel: Panel, unscaled: Panel | None) -> None:
         frame = model.frame
         self.model, self.panel = model, panel
         self.columns = frame.columns(panel)
         self.context = model.context.features(self.columns, panel.period)
         self._timeline = Timeline.of(panel, frame.max_lag)
+        self._unscaled = None if unscaled is None else Timeline.of(unscaled, frame.max_lag)
         self._unit = frame.exposure_unit(panel)
         self._size = frame.size(panel)
         self._follows = follows_previous(panel)
@@ -154,33 +156,32 @@ class ForestPredictor:
         )
         scale, context = self._scale(rows), self.context[rows]
         height = smooth.effect / np.log1p(1 / smooth.bend)
-        stock /= smooth.bend[:, None]
+        unscaled, forest_unscaled = None, np.zeros_like(forest_stock)
+        if self._unscaled:
+            unscaled, forest_unscaled = self.stocks(rows, self._unscaled)
+            unscaled /= smooth.bend[:, None]
 
-        def term(channel: np.intp, factor: float) -> Floats:
+        def term(channel: int, factor: float) -> Floats | float:
             """`saturated` times the effect, in place: this is most of an analysis."""
-            curve: Floats = np.multiply(stock[channel], factor)
+            if not height[channel].any() or (not factor and unscaled is None):
+                return 0.0
+            curve: Floats = stock[channel] * (factor / smooth.bend[channel])
+            if unscaled is not None:
+                curve += unscaled[channel]
             np.log1p(curve, out=curve)
             curve *= height[channel]
             return curve
 
-        # Most variants change one channel, so each is worked out as a change from the first.
-        used = height.any(axis=1)
-        first = {channel: term(channel, scales[0, channel]) for channel in np.flatnonzero(used)}
-        baseline += sum(first.values())
         known: list[dict[bytes, Floats]] = [{} for _ in model.forests]
-        for factors in scales:
+        for factors, mean in zip(scales, variant_sums(baseline, term, scales), strict=True):
             corrections = []
             for index, forest in enumerate(model.forests):
                 key = factors[self._splits_on[index]].tobytes()
                 if key not in known[index]:
-                    features = np.hstack([context, forest_stock[index] * factors])
-                    known[index][key] = forest.predict(features)
+                    channels = forest_stock[index] * factors + forest_unscaled[index]
+                    known[index][key] = forest.predict(np.hstack([context, channels]))
                 corrections.append(known[index][key])
-            mean = np.vstack(corrections).T @ model.mix
-            mean += baseline
-            for channel in np.flatnonzero(used & (factors != scales[0])):
-                mean -= first[channel]
-                mean += term(channel, factors[channel])
+            mean += np.vstack(corrections).T @ model.mix
             mean *= scale
             yield np.maximum(mean, 0, out=mean) if model.frame.counts else mean
 
@@ -196,13 +197,15 @@ class ForestPredictor:
         sd = noise.sd[self._stand_in[self.panel.group[rows]]]
         return expected + self._scale(rows) * sd * np.interp(shocks, *noise.shape)
 
-    def stocks(self, rows: Ints) -> tuple[Floats, Floats]:
+    def stocks(self, rows: Ints, timeline: Timeline | None = None) -> tuple[Floats, Floats]:
         """For the smooth stage [channel, row, draw], and for the trees [forest, row, channel]."""
         channels, draws = len(self._weights), self.model.draws
         stock = np.empty((channels, len(rows), draws))
         forest_stock = np.empty((channels, len(rows), len(self.model.forests)))
         for channel, weights in enumerate(self._weights):
-            lagged = self._timeline.lagged(channel, rows) / self._unit[rows, channel, None]
+            lagged = (timeline or self._timeline).lagged(channel, rows) / self._unit[
+                rows, channel, None
+            ]
             np.matmul(lagged, weights[:, :draws], out=stock[channel])
             forest_stock[channel] = lagged @ weights[:, draws:]
         return stock, forest_stock.T

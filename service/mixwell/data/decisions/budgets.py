@@ -1,14 +1,13 @@
 """How far each channel's spend may move, and the plan that a set of spends stands for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mixwell.data.decisions.scenarios import scaled
 from mixwell.data.decisions.situation import Situation, check_channels, mean_active
 from mixwell.data.findings import Findings, listed
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.data.panel import Floats, Panel
 from mixwell.schemas.allocations import AllocationRequest, Bounds
 from mixwell.schemas.problems import invalid
 
@@ -43,33 +42,15 @@ class Spending:
         usual = np.where(current > 0, current, fitted.spend.mean(axis=0) * weight.sum())
         return cls(situation, scales_whole, current, usual, weight / weight.sum())
 
-    @property
-    def moving(self) -> Mask:
-        return self.situation.changeable if self.scales_whole else self.situation.counted
-
-    @cached_property
-    def wholly_scaled(self) -> Mask:
-        """The counted rows whose exposure moves at every lag."""
-        panel, counted = self.situation.panel, self.situation.counted
-        if self.scales_whole:
-            return counted
-        first = np.full(len(panel.group_names), np.inf)
-        np.minimum.at(first, panel.group[counted], panel.period[counted])
-        is_inside: Mask = panel.period >= first[panel.group] + self.situation.lags
-        return counted & is_inside
-
-    def scales(self, spend: Floats) -> Floats:
-        """[..., channel] of [..., paid channel]. 1 for those with nothing to scale."""
-        scales = np.ones((*spend.shape[:-1], len(self.situation.panel.channels)))
-        np.divide(spend, self.current, out=scales[..., : len(self.current)], where=self.current > 0)
-        return scales
-
     def plan(self, spend: Floats) -> Panel:
-        scales, situation = self.scales(spend), self.situation
-        whole = self.scales_whole & np.bincount(situation.panel.group, self.moving).astype(bool)
+        situation = self.situation
+        scales = np.ones(len(situation.panel.channels))
+        np.divide(spend, self.current, out=scales[: len(spend)], where=self.current > 0)
+        moving = situation.changeable if self.scales_whole else situation.counted
+        whole = self.scales_whole & np.bincount(situation.panel.group, moving).astype(bool)
         plan = scaled(
             situation.panel,
-            np.where(self.moving[:, None], scales, 1.0),
+            np.where(moving[:, None], scales, 1.0),
             np.where(whole[:, None], scales, 1.0),
         )
         for channel in np.flatnonzero((self.current == 0) & (spend > 0)):

@@ -72,6 +72,11 @@ class Situation:
         """The rows whose total an allocation maximises."""
         return self.counted | self.after_end if count_after_end else self.counted
 
+    def ended(self, plan: Panel) -> Panel:
+        """The plan, giving way to the base plan after the window."""
+        exposure = np.where(self.later[:, None], self.panel.exposure, plan.exposure)
+        return replace(plan, exposure=exposure)
+
     def extrapolated(self, changed: Panel) -> Mask:
         """[channel] Whether its mean active period exceeds the largest that the fit saw."""
         exposure = changed.exposure[self.counted]

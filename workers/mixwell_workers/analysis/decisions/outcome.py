@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mixwell.data.decisions.situation import Situation
 from mixwell.data.panel import Floats, Mask, Panel
 from mixwell_workers.analysis.counterfactual import totals
@@ -18,19 +16,16 @@ class Outcomes:
     situation: Situation
     cores: int = 1
 
-    def over(self, plan: Panel, rows: Mask) -> Floats:
-        """The total of these rows, were the plan to give way to the base plan after the window."""
-        later, base = self.situation.later[:, None], self.situation.panel
-        ended = replace(plan, exposure=np.where(later, base.exposure, plan.exposure))
-        return totals(self.model, ended, rows, cores=self.cores)[0, 0]  # type: ignore[no-any-return]
-
     def within(self, plan: Panel) -> Floats:
-        return self.over(plan, self.situation.counted)
+        return self._over(plan, self.situation.counted)
 
     def after_end(self, plan: Panel) -> Floats:
-        return self.over(plan, self.situation.after_end)
+        return self._over(plan, self.situation.after_end)
 
     def carried_over(self, plan: Panel) -> Floats:
         """What the plan's exposure within the window adds after its end."""
         silent = replace(plan, exposure=plan.exposure * ~self.situation.counted[:, None])
         return self.after_end(plan) - self.after_end(silent)
+
+    def _over(self, plan: Panel, rows: Mask) -> Floats:
+        return totals(self.model, self.situation.ended(plan), rows, cores=self.cores)[0, 0]  # type: ignore[no-any-return]

@@ -1,5 +1,7 @@
 """The mean total as a function of each paid channel's spend."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mixwell.data.decisions.budgets import Spending
@@ -9,29 +11,27 @@ from mixwell_workers.analysis.decisions.outcome import Outcomes
 
 
 class Response:
+    """Exposure is linear in spend, so a plan is what stays with no spend, plus a multiple of what
+    each channel's usual spend buys. One predictor then serves every variant."""
+
     def __init__(self, outcomes: Outcomes, spending: Spending, count_after_end: bool) -> None:
-        self._outcomes, self._spending = outcomes, spending
-        self._valued = outcomes.situation.valued(count_after_end)
+        situation, usual = outcomes.situation, spending.usual
+        self._outcomes, self._usual = outcomes, np.where(usual > 0, usual, 1)
+        self._valued = situation.valued(count_after_end)
+        none, whole = (situation.ended(spending.plan(spend)) for spend in (0 * usual, usual))
+        self._unscaled = none if none.exposure.any() or none.history.any() else None
+        self._bought = replace(
+            whole, exposure=whole.exposure - none.exposure, history=whole.history - none.history
+        )
         self._known: dict[bytes, float] = {}
 
     def draws(self, spends: Floats) -> Floats:
-        """[variant, draw] of [variant, paid channel]
-
-        A row whose lags all move sees whole channels scaled, which one predictor does quickly for
-        every variant. Only the rows at the window's edges need each variant's own plan.
-        """
-        outcomes, spending = self._outcomes, self._spending
-        model, base, inner = outcomes.model, outcomes.situation.panel, spending.wholly_scaled
-        found = np.zeros((len(spends), model.draws))
-        is_scaling = spends[:, spending.current == 0].sum(axis=1) == 0
-        if is_scaling.any() and inner.any():
-            scales = spending.scales(spends[is_scaling])
-            found[is_scaling] = totals(model, base, inner, scales, cores=outcomes.cores)[:, 0]
-        edges = self._valued & ~inner
-        for variant, spend in enumerate(spends):
-            if (rows := edges if is_scaling[variant] else self._valued).any():
-                found[variant] += outcomes.over(spending.plan(spend), rows)
-        return found
+        """[variant, draw] of [variant, paid channel]"""
+        model, cores, bought = self._outcomes.model, self._outcomes.cores, self._bought
+        scales = np.ones((len(spends), len(bought.channels)))
+        scales[:, : len(self._usual)] = spends / self._usual
+        sums = totals(model, bought, self._valued, scales, cores=cores, unscaled=self._unscaled)
+        return sums[:, 0]
 
     def means(self, spends: Floats) -> Floats:
         """[variant] of [variant, paid channel]"""
