@@ -45,6 +45,8 @@ data {
   array[C] int<lower=0, upper=C> half_slot;
   array[C] int<lower=0, upper=C> slope_slot;
   int<lower=0, upper=1> random_slopes;
+  // Neighbouring slots share most of their lags, so this many may be worked out together.
+  int<lower=1> run;
   // Where rows repeat a few patterns of past exposure, which of those each row has.
   int<lower=0> patterns;
   array[C * (patterns > 0), N] int<lower=1, upper=patterns> pattern;
@@ -90,11 +92,14 @@ data {
   vector[1 + P + C] linear_estimate;
   matrix[1 + P + C, 1 + P + C] linear_root;
   vector<lower=0, upper=1>[C] informed;
+  vector<lower=0, upper=1>[C] retention_scale;
+  vector<lower=0, upper=1>[C] delay_scale;
   array[C * random_slopes] vector[G] strength_estimate;
   array[C * random_slopes] vector[G] strength_precision;
 }
 transformed data {
   int is_count = likelihood <= 2;
+  int delays = max(append_array({0}, delay_slot));
   vector[L] lags = linspaced_vector(L, 0, L - 1);
   vector[N] ones = ones_vector(N);
   vector[N] inverse_noise = inv(relative_noise[group]);
@@ -115,9 +120,19 @@ transformed data {
   // With patterns, those columns are multiplied once per pattern instead of once per row.
   int row_by_row = patterns ? varying : K;
   matrix[N, row_by_row] design;
-  matrix[patterns, K] pattern_design = rep_matrix(0, patterns, K);
+  matrix[patterns, L] pattern_design;
   matrix[G, K] design_means;
-  array[curved] matrix[N, L] exposure;
+  // A curved channel has one line for each run of slots, which a band of weights multiplies.
+  int runs = run == 1 ? N : (slots - L) %/% run + 1;
+  array[runs] int run_end;
+  array[N] int place;
+  for (line in 1 : runs) {
+    run_end[line] = run == 1 ? slot[line] : L - 1 + run * line;
+  }
+  for (n in 1 : N) {
+    place[n] = (run - 1 - (slot[n] - L) % run) * runs + (slot[n] - L) %/% run + 1;
+  }
+  array[curved] matrix[runs, L + run - 1] exposure;
   array[C] matrix[L, L] lag_covariance;
   array[C] vector[L] lag_share;
   matrix[tested_rows, L] lit;
@@ -130,12 +145,13 @@ transformed data {
     lag_covariance[c] = crossprod(own) / N - means * means';
     lag_share[c] = (share_weight' * own)';
     if (curved_slot[c]) {
-      exposure[curved_slot[c]] = own;
+      exposure[curved_slot[c]] = lagged(append_row(timeline[c], zeros_vector(run)), run_end,
+                                        L + run - 1);
     } else {
       int last_column = first_column[c] + L - 1;
       design_means[ : , first_column[c] : last_column] = group_means(own, row_weight, group, G);
       if (patterns) {
-        pattern_design[pattern[c], first_column[c] : last_column] = own;
+        pattern_design[pattern[c]] = own;
       } else {
         design[ : , first_column[c] : last_column] = own;
       }

@@ -5,13 +5,15 @@
 // leaves the posterior nearly independent:
 //   - a group's `level`, its mean on the link scale, instead of its intercept;
 //   - a channel's `strength`, how much its term varies, instead of its coefficient;
-//   - `whitened`, which a rough fit maps to the mean level, the slopes and the strengths.
+//   - `whitened`, which a rough fit maps to the mean level, the slopes and the strengths;
+//   - retentions and delays on a scale that suits those that lie close to zero.
 //
 // For speed, every vector must stay whole on the autodiff tape (`stanc --O1 --debug-mem-patterns`),
 // so none is indexed one element at a time inside a loop. Rows meet a scalar only through
 // rep_vector or `ones`, because Stan adds up a scalar's gradient one row at a time.
 functions {
   #include functions/carryover.stan
+  #include functions/fractions.stan
   #include functions/saturation.stan
   #include functions/pooling.stan
   #include functions/likelihoods.stan
@@ -20,8 +22,8 @@ functions {
 #include inputs.stan
 parameters {
   vector[1 + P + C] whitened;
-  array[C] real<lower=0, upper=1> retention;
-  array[max(append_array({0}, delay_slot))] real<lower=0, upper=1> relative_delay;
+  array[C] real unbounded_retention;
+  array[delays] real unbounded_delay;
   array[max(append_array({0}, half_slot))] real<lower=0> half;
   array[max(append_array({0}, slope_slot))] real<lower=0> hill_slope;
   array[pooled_groups] real<lower=0> group_sd;
@@ -34,6 +36,8 @@ parameters {
   array[C * random_slopes] vector[G] strength_deviate;
 }
 transformed parameters {
+  array[C] real retention;
+  array[delays] real relative_delay;
   real intercept;
   vector[P] slopes;
   vector[G] group_intercept;
@@ -54,7 +58,13 @@ transformed parameters {
       real own_half = half_slot[c] ? half[half_slot[c]] : 1;
       real own_slope = slope_slot[c] ? hill_slope[slope_slot[c]] : 1;
       vector[L] raw_weights;
+      retention[c] = fraction(unbounded_retention[c], retention_scale[c]);
+      log_density += fraction_density(unbounded_retention[c], retention_scale[c],
+                                      retention_prior[c]);
       if (delay_slot[c]) {
+        real unbounded = unbounded_delay[delay_slot[c]];
+        relative_delay[delay_slot[c]] = fraction(unbounded, delay_scale[c]);
+        log_density += fraction_density(unbounded, delay_scale[c], delay_prior[c]);
         raw_weights = delayed_weights(retention[c], (L - 1) * relative_delay[delay_slot[c]], lags);
       } else {
         raw_weights = geometric_weights(retention[c], lags);
@@ -66,7 +76,16 @@ transformed parameters {
       real term_variance;
       real term_share;
       if (curved_slot[c]) {
-        term = exposure[curved_slot[c]] * scaled_weights;
+        if (run == 1) {
+          term = exposure[curved_slot[c]] * scaled_weights;
+        } else {
+          matrix[L + run - 1, run] band = rep_matrix(0, L + run - 1, run);
+          for (back in 1 : run) {
+            band[back : back + L - 1, back] = scaled_weights;
+          }
+          matrix[runs, run] by_run = exposure[curved_slot[c]] * band;
+          term = to_vector(by_run)[place];
+        }
         term = saturate(term, half_slot[c], slope_slot[c], own_slope, ones);
         term_variance = dot_self(term) / N - square(sum(term) / N);
         term_share = dot_product(share_weight, term);
@@ -142,7 +161,9 @@ transformed parameters {
     // What the columns and channels add to each group's level.
     vector[dated] date_slopes = slopes[varying + 1 : varying + dated];
     vector[G] from_rows = design_means * design_slopes + date_means * date_slopes;
-    if (curved) {
+    if (curved && G == 1) {
+      from_rows = from_rows + dot_product(curved_sum, row_weight);
+    } else if (curved) {
       vector[N] weighted = (curved_sum .* row_weight)[by_group];
       from_rows = from_rows + group_sums(weighted, group_start, group_end);
     }
@@ -168,9 +189,10 @@ transformed parameters {
     vector[G] group_part = level - from_rows - shift;
     vector[N] link = design * design_slopes[1 : row_by_row] + group_part[group];
     if (patterns) {
-      vector[patterns] pattern_part = pattern_design * design_slopes;
       for (c in 1 : C) {
         if (!curved_slot[c]) {
+          int first = first_column[c];
+          vector[patterns] pattern_part = pattern_design * design_slopes[first : first + L - 1];
           link = link + pattern_part[pattern[c]];
         }
       }
@@ -221,10 +243,6 @@ model {
   array[size(half)] real half_deviation;
   target += log_density;
   for (c in 1 : C) {
-    retention[c] ~ beta(retention_prior[c, 1], retention_prior[c, 2]);
-    if (delay_slot[c]) {
-      relative_delay[delay_slot[c]] ~ beta(delay_prior[c, 1], delay_prior[c, 2]);
-    }
     if (half_slot[c]) {
       int own = half_slot[c];
       half_deviation[own] = (log(half[own]) - half_prior[c, 1]) / half_prior[c, 2];

@@ -9,7 +9,6 @@ from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import InvalidInputError
-from mixwell_workers.bayes.chains import Chains
 from mixwell_workers.jobs.fit import run_fit
 from mixwell_workers.work import WorkError, Workspace
 
@@ -94,12 +93,6 @@ def test_a_sampler_that_cannot_begin_says_what_to_check(run):
     test = {"channel": "ads", "lift": 1e200, "standard_error": 1}
     with pytest.raises(WorkError, match="lift tests are in its units"):
         run(TABLE, SALES, lift_tests=[test])
-
-
-def test_a_retention_that_was_rounded_to_one_restarts_just_below_it():
-    values = {"lp__": np.zeros((1, 1)), "retention": np.array([[[1.0, 0.5]]])}
-    (point,) = Chains(values, np.empty(0), np.empty(0)).last_points({"retention": None})
-    assert 0.999 < point["retention"][0] < 1 and point["retention"][1] == 0.5
 
 
 @pytest.mark.parametrize(

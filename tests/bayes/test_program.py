@@ -19,8 +19,13 @@ from mixwell_workers.bayes.starts import Starts
 from mixwell_workers.simulation.generate import simulate
 from tests.bayes.plain import Plain
 
-SAMPLED = ("whitened", "level_deviate", "strength_deviate", "strength_sd")
+SAMPLED = (
+    *("whitened", "level_deviate", "strength_deviate", "strength_sd"),
+    *("unbounded_retention", "unbounded_delay"),
+)
 OWN = (
+    "retention",
+    "relative_delay",
     "intercept",
     "slopes",
     "coefficient",
@@ -52,7 +57,7 @@ CASES = {
     ),
     "repeated patterns of visits": (sites, {"max_lag": 2}),
     "the article's": (sites, {"preset": "published"}),
-    "saturating counts with random slopes": (
+    "saturating counts with random slopes, in runs": (
         sites,
         {"saturation": "hill", "kernel": "geometric", "random_slopes": True},
     ),
@@ -83,7 +88,11 @@ def case(request, tmp_path_factory):
     random = np.random.default_rng(0)
     rough = rough_fit(prepared.panel, prepared.request, prepared.request.model, random)
     data = stan_data(rough)
-    assert bool(data["patterns"]) == ("patterns" in request.param)
+    if "patterns" in request.param:
+        assert data["patterns"]
+    else:
+        data |= {"patterns": 0, "pattern": []}
+    data["run"] = 3 if "in runs" in request.param else 1
     folder = tmp_path_factory.mktemp("program")
     (path := folder / "data.json").write_text(json.dumps(data, default=lambda a: a.tolist()))
     program = CmdStanModel(exe_file=executable())

@@ -20,7 +20,6 @@ logging.getLogger("cmdstanpy").disabled = True
 # What CmdStan prints when a chain cannot begin. CmdStanPy's error leaves out the first, and after
 # the second CmdStan exits as if all were well.
 CANNOT_BEGIN = ("Initialization failed", "Exception initializing step size")
-FRACTIONS = ("retention", "relative_delay")
 
 
 @dataclass(frozen=True)
@@ -46,12 +45,8 @@ class Chains:
     gradients: Floats
 
     def last_points(self, like: Point) -> list[Point]:
-        last = {name: self.values[name][:, -1] for name in like}
-        for name in last.keys() & FRACTIONS:
-            # CmdStan's output may round one up to 1, where no chain can start.
-            last[name] = np.minimum(last[name], 1 - 1e-9)
         chains = range(len(self.values["lp__"]))
-        return [{name: values[chain] for name, values in last.items()} for chain in chains]
+        return [{name: self.values[name][chain, -1] for name in like} for chain in chains]
 
 
 class _Console(io.TextIOBase):

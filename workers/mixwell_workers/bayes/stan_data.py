@@ -15,6 +15,8 @@ from mixwell_workers.bayes.rough import RoughFit
 StanData = dict[str, Any]
 
 ROWS_PER_PATTERN = 4
+# Runs pay once the lags of all rows no longer fit in the processor's cache.
+RUN, CACHED_LAGS = 12, 80_000
 BY_ROW = (
     *("group", "observed", "log_size", "follows", "previous"),
     *("date", "pattern", "row_columns", "slot", "share_weight", "row_weight"),
@@ -92,21 +94,27 @@ def _channels(rough: RoughFit) -> StanData:
         "half_slot": slots[:, 2],
         "slope_slot": slots[:, 3],
         "random_slopes": int(rough.model.random_slopes),
-    } | _patterns(rough)
+    } | _shortcuts(rough)
 
 
-def _patterns(rough: RoughFit) -> StanData:
-    """Visits are mostly 0 or 1, so a large panel repeats a few thousand patterns of lags. Working
-    with those keeps a gradient from reading tens of megabytes."""
-    design = rough.design
-    pattern, count = np.ones((len(rough.spaces), len(design.panel)), dtype=np.int64), 0
-    for channel, form in enumerate(design.structure.channels):
-        if not (form.hill or rough.model.random_slopes):
-            lagged = pl.DataFrame(design.timeline.lagged(channel), orient="row")
-            pattern[channel] = count + lagged.to_struct().rank("dense").to_numpy()
-            count = int(pattern[channel].max())
-    is_worth_it = 0 < count <= len(design.panel) // ROWS_PER_PATTERN
-    return {"patterns": count * is_worth_it, "pattern": pattern if is_worth_it else pattern[:0]}
+def _shortcuts(rough: RoughFit) -> StanData:
+    """Two ways to keep a gradient from reading every lag of every row. Visits are mostly 0 or 1,
+    so they repeat a few thousand patterns of lags. Curved channels are worked out in runs."""
+    timeline, forms = rough.design.timeline, rough.design.structure.channels
+    rows, lags = len(timeline.slot), timeline.max_lag
+    straight = np.flatnonzero([not (form.hill or rough.model.random_slopes) for form in forms])
+    pattern = np.zeros((len(forms), rows), dtype=np.int64)
+    if len(straight):
+        lagged = pl.DataFrame(np.vstack([timeline.lagged(own) for own in straight]), orient="row")
+        pattern[straight] = lagged.to_struct().rank("dense").to_numpy().reshape(-1, rows)
+    count = int(pattern.max(initial=0))
+    has_patterns = 0 < count <= rows // ROWS_PER_PATTERN
+    has_runs = lags >= RUN and rows * lags * (len(forms) - len(straight)) > CACHED_LAGS
+    return {
+        "patterns": count * has_patterns,
+        "pattern": np.maximum(pattern, 1) if has_patterns else pattern[:0],
+        "run": RUN if has_runs else 1,
+    }
 
 
 def _tests(rough: RoughFit) -> StanData:
@@ -180,6 +188,9 @@ def _steer(rough: RoughFit) -> StanData:
         level_precision *= rough.noise**2  # The program divides by the noise that it samples.
     own_estimate, own_precision = _own_coefficients(rough)
     random_slopes = rough.model.random_slopes
+    best = np.hstack([np.empty((4, 0)), *(own.best for own in rough.candidates.values())])
+    # About the mean of each retention and delay, where that is small: see fractions.stan.
+    fraction_scale = np.clip(np.logaddexp(0, best[:2]), 1e-4, 1)
     return {
         "row_weight": working.row_weight,
         "level_estimate": design.group_sums(working.row_weight * working.response),
@@ -189,6 +200,8 @@ def _steer(rough: RoughFit) -> StanData:
         "linear_estimate": estimate[order],
         "linear_root": np.linalg.cholesky(covariance[np.ix_(order, order)]),
         "informed": informed,
+        "retention_scale": fraction_scale[0],
+        "delay_scale": fraction_scale[1],
         "strength_estimate": (own_estimate * unit).T if random_slopes else [],
         "strength_precision": (own_precision / unit**2).T if random_slopes else [],
     }

@@ -7,12 +7,12 @@ from scipy.special import softmax
 
 from mixwell.data.panel import Floats
 from mixwell_workers.bayes.rough import RoughFit
-from mixwell_workers.bayes.shapes import PARAMETERS, ShapeSpace
 from mixwell_workers.bayes.stan_data import StanData
 
 # Chains start from a flattened posterior of the shapes, so that R-hat can see several modes.
 FLATTENING = 3
 STEP = 0.15
+SHAPE = ("unbounded_retention", "unbounded_delay", "half", "hill_slope")
 
 Point = dict[str, Any]
 
@@ -22,17 +22,19 @@ class Starts:
         self._rough, self._groups = rough, data["G"]
         self._slopes = len(data["strength_estimate"])
         self._shape_variances, self._scalars = _shape_variances(rough), _scalars(rough, data)
+        self._fraction_scales = np.c_[data["retention_scale"], data["delay_scale"]]
 
     def point(self, random: np.random.Generator) -> Point:
         rough = self._rough
         point: Point = {"whitened": random.standard_normal(len(rough.estimate))}
-        point |= {name: [] for name in PARAMETERS}
+        point |= {name: [] for name in SHAPE}
         for space, variance in zip(rough.spaces, self._shape_variances, strict=True):
             known = rough.candidates[space.channel]
             shape = random.choice(known.shapes.T, p=softmax(known.score / FLATTENING))
-            values = ShapeSpace.constrain(shape + random.normal(0, np.sqrt(variance) / 2))
+            shape += random.normal(0, np.sqrt(variance) / 2)
+            values = np.r_[self._unbounded(space.channel, shape[:2]), np.exp(shape[2:])]
             for index in np.flatnonzero(space.free):
-                point[PARAMETERS[index]].append(values[index])
+                point[SHAPE[index]].append(values[index])
         for name, (guesses, spread) in self._scalars.items():
             jitter = np.exp(random.normal(0, np.sqrt(spread) / 2, len(guesses)))
             point[name] = np.array(guesses) * (1 if name == "autocorrelation" else jitter)
@@ -46,14 +48,23 @@ class Starts:
         The groups' own come last in the program. Each is close to a standard normal.
         """
         free = np.array([space.free for space in self._rough.spaces], dtype=bool).reshape(-1, 4)
+        shapes = self._shape_variances.copy()
+        for channel, known in self._rough.candidates.items():
+            low, high = self._unbounded(channel, known.best[:2, 0] + [[-STEP], [STEP]])
+            shapes[channel, :2] *= ((high - low) / (2 * STEP)) ** 2
         shared = np.concatenate(
             [
                 np.ones(len(self._rough.estimate)),
-                self._shape_variances.T[free.T],
+                shapes.T[free.T],
                 *(np.full(len(values), variance) for values, variance in self._scalars.values()),
             ]
         )
         return np.r_[shared, np.ones((1 + self._slopes) * self._groups)], len(shared)
+
+    def _unbounded(self, channel: int, logits: Floats) -> Floats:
+        """The inverse of the program's `fraction`, for a retention and a delay."""
+        softened = np.logaddexp(0, logits) / self._fraction_scales[channel]
+        return softened + np.log(-np.expm1(-softened))  # type: ignore[no-any-return]
 
 
 def _shape_variances(rough: RoughFit) -> Floats:
