@@ -20,6 +20,8 @@ logging.getLogger("cmdstanpy").disabled = True
 # What CmdStan prints when a chain cannot begin. CmdStanPy's error leaves out the first, and after
 # the second CmdStan exits as if all were well.
 CANNOT_BEGIN = ("Initialization failed", "Exception initializing step size")
+# Half of a large panel's output, and of no use but to start the next run.
+DEVIATES = ("level_deviate", "strength_deviate")
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,7 @@ class Chains:
     positions: Floats
     """[chain, draw, parameter] Unconstrained. Empty unless the run was `with_gradients`."""
     gradients: Floats
-
-    def last_points(self, like: Point) -> list[Point]:
-        chains = range(len(self.values["lp__"]))
-        return [{name: self.values[name][chain, -1] for name in like} for chain in chains]
+    last_points: list[Point]
 
 
 class _Console(io.TextIOBase):
@@ -115,25 +114,25 @@ def run_chains(
             "extreme values, and that any priors and lift tests are in its units."
         )
 
-    table = _read(fit.csv_files)
-    values = {
-        name: variable.extract_reshape(table)
-        for name, variable in (fit.metadata.method_vars | fit.metadata.stan_vars).items()
-    }
+    variables = fit.metadata.method_vars | fit.metadata.stan_vars
+    by_chain, last_points = [], []
+    for file in fit.csv_files:
+        table = _read(file)
+        own = {name: variable.extract_reshape(table) for name, variable in variables.items()}
+        last_points.append({name: own[name][-1].copy() for name in starts[0]})
+        by_chain.append({name: own[name].copy() for name in own if name not in DEVIATES})
+    values = {name: np.stack([own.pop(name) for own in by_chain]) for name in list(by_chain[0])}
     if not run.with_gradients:
-        return Chains(values, np.empty(0), np.empty(0))
-    latent = _read(fit.diagnostic_files or [])[..., len(fit.metadata.method_vars) :]
-    positions, _momenta, gradients = np.split(latent, 3, axis=-1)
-    return Chains(values, positions, gradients)
+        return Chains(values, np.empty(0), np.empty(0), last_points)
+    latent = np.stack([_read(file) for file in fit.diagnostic_files or []])
+    positions, _momenta, gradients = np.split(latent[..., len(fit.metadata.method_vars) :], 3, -1)
+    return Chains(values, positions, gradients, last_points)
 
 
-def _read(files: list[str]) -> Floats:
-    """[chain, draw, column] Polars reads these several times faster than CmdStanPy does."""
-    tables = []
-    for file in files:
-        with Path(file).open() as lines:
-            names = next(line for line in lines if not line.startswith("#")).strip().split(",")
-        schema = dict.fromkeys(names, pl.Float64)
-        tables.append(pl.read_csv(file, comment_prefix="#", schema=schema).to_numpy())
-        Path(file).unlink()
-    return np.stack(tables)
+def _read(file: str) -> Floats:
+    """[draw, column] Polars reads these several times faster than CmdStanPy does."""
+    with Path(file).open() as lines:
+        names = next(line for line in lines if not line.startswith("#")).strip().split(",")
+    table = pl.read_csv(file, comment_prefix="#", schema=dict.fromkeys(names, pl.Float64))
+    Path(file).unlink()
+    return table.to_numpy()

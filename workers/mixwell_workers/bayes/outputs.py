@@ -103,8 +103,8 @@ def netcdf(
             posterior[name] = ((*axes, f"{name}_term"), by_chain(stacked))
     if len(panel.group_names) > 1:
         coords["group"] = list(panel.group_names)
-        intercepts = draws.intercepts * rough.design.structure.target_unit
-        posterior["group_intercept"] = ((*axes, "group"), by_chain(intercepts.astype(np.float32)))
+        intercepts = np.multiply(draws.intercepts, rough.design.structure.target_unit, dtype="f4")
+        posterior["group_intercept"] = ((*axes, "group"), by_chain(intercepts))
     if rough.model.random_slopes:
         units = np.stack([effect_unit(rough, draws, c) for c in range(len(panel.channels))])
         effects = (draws.group_coefficient * units[:, None]).astype(np.float32)

@@ -35,12 +35,16 @@ def posterior_draws(rough: RoughFit, values: Values, seed: int) -> Draws:
 
     slopes = optional("slopes", 0)[np.argsort(design.column_order)]
     # Mean exposures describe a group, and do not move when a plan changes.
-    from_means = design.columns[design.first_row, own_columns:] @ slopes[own_columns:]
+    means, mean_slopes = design.columns[design.first_row, own_columns:], slopes[own_columns:]
     intercept = _merged(values, "intercept")
-    intercepts = _merged(values, "group_intercept") + from_means
+    intercepts = means @ mean_slopes
+    intercepts += _merged(values, "group_intercept")
     if design.pools_groups:
-        variance = _merged(values, "group_sd")[0] ** 2 + from_means.var(axis=0)
-        new_intercept = np.stack([intercept + from_means.mean(axis=0), np.sqrt(variance)])
+        centre = means.mean(axis=0)
+        covariance = (means - centre).T @ (means - centre) / len(means)
+        explained = (mean_slopes * (covariance @ mean_slopes)).sum(axis=0)
+        variance = _merged(values, "group_sd")[0] ** 2 + explained
+        new_intercept = np.stack([intercept + centre @ mean_slopes, np.sqrt(variance)])
     else:
         new_intercept = np.stack([intercepts.mean(axis=0), intercepts.std(axis=0)])
 

@@ -85,7 +85,7 @@ class Sampler:
                 plan = replace(plan, max_depth=Run.max_depth)
             steps = values["stepsize__"][:, -1].tolist()
             more = self._run(replace(plan, warmup=0, draws=draws, step_size=steps), 0.5).values
-            values = {name: np.hstack([values[name], more[name]]) for name in values}
+            values = {name: np.hstack([values[name], more.pop(name)]) for name in values}
 
     def _tuned(self, attempt: int) -> Run:
         """Runs a pilot, which finds the metric, and plans the run that follows."""
@@ -104,7 +104,7 @@ class Sampler:
         start, self._done = self._done, self._done + part * (1 - self._done)
         seed, workspace = int(self._random.integers(2**31)), self._workspace.part(start, self._done)
         chains = run_chains(self._program, self._data, plan, self._points, seed, workspace)
-        self._points = chains.last_points(self._points[0])
+        self._points = chains.last_points
         return chains
 
 

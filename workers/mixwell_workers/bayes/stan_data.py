@@ -102,9 +102,9 @@ def _shortcuts(rough: RoughFit) -> StanData:
     so they repeat a few thousand patterns of lags. Curved channels are worked out in runs."""
     timeline, forms = rough.design.timeline, rough.design.structure.channels
     rows, lags = len(timeline.slot), timeline.max_lag
-    straight = np.flatnonzero([not (form.hill or rough.model.random_slopes) for form in forms])
+    straight = [at for at, form in enumerate(forms) if not (form.hill or rough.model.random_slopes)]
     pattern = np.zeros((len(forms), rows), dtype=np.int64)
-    if len(straight):
+    if straight:
         lagged = pl.DataFrame(np.vstack([timeline.lagged(own) for own in straight]), orient="row")
         pattern[straight] = lagged.to_struct().rank("dense").to_numpy().reshape(-1, rows)
     count = int(pattern.max(initial=0))
