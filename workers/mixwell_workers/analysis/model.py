@@ -11,7 +11,7 @@ from mixwell.data.panel import Floats, Ints, Mask, Panel
 Outcome = TypeVar("Outcome")
 
 # Blocks of about this many rows x draws stay in the processor's cache.
-BLOCK_CELLS = 64_000
+BLOCK_CELLS = 128_000
 
 
 class Predictor(Protocol):

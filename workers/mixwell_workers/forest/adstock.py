@@ -41,7 +41,9 @@ class Adstock:
     def of(cls, panel: Panel, frame: Frame, rows: Mask) -> Self:
         timeline = Timeline.of(panel, frame.max_lag)
         series = np.ascontiguousarray(timeline.values.T)
-        return cls(series, timeline.slot[rows], frame.exposure_unit(panel)[rows], frame.max_lag)
+        # Stocks take this layout, in which NumPy is several times faster on a few long columns.
+        unit = np.asfortranarray(frame.exposure_unit(panel)[rows])
+        return cls(series, timeline.slot[rows], unit, frame.max_lag)
 
     def at(self, shapes: Shapes) -> Floats:
         """[row, channel] In units of typical exposure."""

@@ -1,6 +1,7 @@
 """The default method's model: the finalists' trees, and replicates of the smooth stage."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from mixwell.data.panel import Floats, Ints
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.blocks import random_blocks
+from mixwell_workers.forest.bootstrap import Bootstrap
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.method import Built
 from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted
@@ -45,7 +47,7 @@ def ensemble(
     """With fewer finalists than forests, they take turns."""
     finalists = [finalists[index % len(finalists)] for index in range(FORESTS)]
     stage = whole = whole.retuned(finalists[0].retention)
-    fits = [stage.refined(finalist.retention) for finalist in finalists]
+    fits = each(stage.refined, [finalist.retention for finalist in finalists], cores)
     context = tree_context(stage, fits[0])
     shared = context.features(stage.regression.baseline, stage.seen.period)
 
@@ -62,9 +64,15 @@ def ensemble(
             random,
         )
 
-    def replicate(draw: int) -> Smooth:
-        fit = fits[draw % MEMBERS // CROSS_FITS]
-        return stage.replicate(fit, np.random.default_rng([seed, 3, draw]))
+    @cache
+    def bootstrap(forest: int) -> Bootstrap:
+        return Bootstrap(stage, fits[forest])
+
+    def refits(draws: Ints) -> list[Smooth]:
+        return [
+            bootstrap(draw % MEMBERS // CROSS_FITS).refit(np.random.default_rng([seed, 3, draw]))
+            for draw in draws
+        ]
 
     for backfit in range(BACKFITS + 1):
         forests = each(grow_forest, range(FORESTS), cores)
@@ -76,13 +84,12 @@ def ensemble(
             break
         # What the trees have found was bending the smooth stage, which is now fitted without it.
         stage = replace(whole, target=whole.target - weight * unseen).retuned(fits[0].retention)
-        fits = [stage.refined(fit.retention) for fit in fits]
+        fits = each(stage.refined, [fit.retention for fit in fits], cores)
 
-    batches = np.split(np.arange(DRAWS), MEMBERS)
-    replicates = each(lambda draws: [replicate(draw) for draw in draws], batches, cores)
+    batches = each(refits, np.array_split(np.arange(DRAWS), cores), cores)
     model = ForestFitted(
         frame=whole.frame,
-        smooth=_stacked(Smooth, [fit for batch in replicates for fit in batch]),
+        smooth=_stacked(Smooth, [fit for batch in batches for fit in batch]),
         context=context,
         forests=[forest.trees.times(weight) for forest in forests],
         forest_shapes=_stacked(Shapes, fits),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.results import ShapDependence
+from mixwell_workers.analysis.model import in_blocks
 from mixwell_workers.forest.adstock import saturated
 from mixwell_workers.forest.model import ForestFitted, ForestPredictor
 from mixwell_workers.forest.parallel import each
@@ -48,7 +50,7 @@ class Explanation:
         scale = model.frame.scale(panel)
 
         def tree_inputs(block: Ints, forest: int) -> Floats:
-            return np.hstack([predictor.context[block], predictor.stocks(block)[1][forest]])
+            return np.hstack([predictor.context[block], predictor.forest_stocks(block)[forest]])
 
         def explain(task: tuple[Ints, int]) -> Floats:
             values, base = tree_shap(model.forests[task[1]], tree_inputs(*task))
@@ -65,12 +67,13 @@ class Explanation:
             by_forest = np.array(np.split(np.concatenate(parts), len(used)))
             return np.tensordot(model.forest_weights[used], by_forest, 1)
 
+        def by_row(chosen: Mask, work: Callable[[Ints], Floats]) -> Floats:
+            return np.concatenate(list(in_blocks(predictor.block_rows, chosen, cores, work)))
+
         trees = over_forests(explain, rows)
         sample = rows[_spread(len(rows), INTERACTION_ROWS)]
         pairs = over_forests(interact, sample) * scale[sample, None, None]
-        terms = np.vstack(
-            [_smooth_terms(predictor, block) for block in _blocks(np.arange(len(panel)))]
-        )
+        terms = by_row(panel.rows_in(None), partial(_smooth_terms, predictor))
         centre = terms[panel.observed].mean(axis=0)
         values = scale[rows, None] * ((terms[rows] - centre) @ of_smooth + trees[:, :-1])
         intercept = model.smooth.intercept.mean(axis=1)[known[rows]]
@@ -78,8 +81,8 @@ class Explanation:
         floor = None
         if model.frame.counts:
             as_is = np.ones((1, len(panel.channels)))
-            means = [next(predictor.expected(block, as_is)).mean(axis=1) for block in _blocks(rows)]
-            floor = np.concatenate(means) - base - values.sum(axis=1)
+            means = by_row(window, lambda block: next(predictor.expected(block, as_is)).mean(1))
+            floor = means - base - values.sum(axis=1)
         return cls(panel.take(window), features, values, base, floor, 2 * np.abs(pairs).mean(0))
 
     def importance(self) -> Floats:
@@ -163,7 +166,7 @@ def _features(model: ForestFitted, panel: Panel) -> tuple[list[Feature], Floats,
 def _smooth_terms(predictor: ForestPredictor, rows: Ints) -> Floats:
     """[row, term] Each term's mean over the draws."""
     smooth = predictor.model.smooth
-    curves = saturated(predictor.stocks(rows)[0], smooth.bend[:, None]) * smooth.effect[:, None]
+    curves = saturated(predictor.stocks(rows), smooth.bend[:, None]) * smooth.effect[:, None]
     return np.hstack([predictor.columns[rows] * smooth.slopes.mean(axis=1), curves.mean(axis=2).T])
 
 
@@ -180,7 +183,7 @@ def _lowess(spend: Floats, values: Floats) -> Floats:
     return line[_spread(len(line), LOWESS_POINTS)].T  # type: ignore[no-any-return]
 
 
-def _blocks(rows: Ints, fewest: int = 1) -> list[Ints]:
+def _blocks(rows: Ints, fewest: int) -> list[Ints]:
     return np.array_split(rows, min(max(-(-len(rows) // BLOCK_ROWS), fewest), len(rows)))
 
 

@@ -46,13 +46,13 @@ def _fit(
         else Staged(training, settings, space, request.seed)
     )
     trials = search(method, space, settings, request.seed, workspace.part(0.0, 0.7))
-    searched = perf_counter()
-
-    workspace.progress("refitting", 0.7)
     ranked = ranking(trials)
     candidates = [space.candidate(trials[number].chosen) for number in ranked]
     places = method.finalists(candidates, cores)
     finalists, numbers = [candidates[at] for at in places], [ranked[at] for at in places]
+    searched = perf_counter()
+
+    workspace.progress("refitting", 0.7)
     holdout = None
     if held is not None:
         blind = method.build(training, finalists, cores).model

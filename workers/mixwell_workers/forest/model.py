@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
-from mixwell_workers.analysis.model import variant_sums
+from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
@@ -132,22 +132,19 @@ class ForestPredictor:
         self._follows = follows_previous(panel)
         self._bending = frame.calendar.future_bending(panel)
         self._stand_in = _stand_ins(frame, panel, model.draws)
-        rates = np.hstack([model.smooth.retention, model.forest_shapes.retention])
-        delays = np.hstack([model.smooth.delay, model.forest_shapes.delay])
         self._weights = [
-            adstock_weights(rate, delay, frame.max_lag)
-            for rate, delay in zip(rates, delays, strict=True)
+            _weights(own, frame.max_lag) for own in (model.smooth, model.forest_shapes)
         ]
         channels = len(model.context.names) + np.arange(len(panel.channels))
         self._splits_on = [np.isin(channels, forest.feature) for forest in model.forests]
 
     @property
     def block_rows(self) -> int:
-        return 160
+        return BLOCK_CELLS // self.model.draws
 
     def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
         model, smooth = self.model, self.model.smooth
-        stock, forest_stock = self.stocks(rows)
+        stock, forest_stock = self.stocks(rows), self.forest_stocks(rows)
         draw = np.arange(model.draws)
         baseline = (
             smooth.intercept[self._stand_in[self.panel.group[rows]], draw]
@@ -158,8 +155,8 @@ class ForestPredictor:
         height = smooth.effect / np.log1p(1 / smooth.bend)
         unscaled, forest_unscaled = None, np.zeros_like(forest_stock)
         if self._unscaled:
-            unscaled, forest_unscaled = self.stocks(rows, self._unscaled)
-            unscaled /= smooth.bend[:, None]
+            unscaled = self.stocks(rows, self._unscaled) / smooth.bend[:, None]
+            forest_unscaled = self.forest_stocks(rows, self._unscaled)
 
         def term(channel: int, factor: float) -> Floats | float:
             """`saturated` times the effect, in place: this is most of an analysis."""
@@ -197,22 +194,30 @@ class ForestPredictor:
         sd = noise.sd[self._stand_in[self.panel.group[rows]]]
         return expected + self._scale(rows) * sd * np.interp(shocks, *noise.shape)
 
-    def stocks(self, rows: Ints, timeline: Timeline | None = None) -> tuple[Floats, Floats]:
-        """For the smooth stage [channel, row, draw], and for the trees [forest, row, channel]."""
-        channels, draws = len(self._weights), self.model.draws
-        stock = np.empty((channels, len(rows), draws))
-        forest_stock = np.empty((channels, len(rows), len(self.model.forests)))
-        for channel, weights in enumerate(self._weights):
-            lagged = (timeline or self._timeline).lagged(channel, rows) / self._unit[
-                rows, channel, None
-            ]
-            np.matmul(lagged, weights[:, :draws], out=stock[channel])
-            forest_stock[channel] = lagged @ weights[:, draws:]
-        return stock, forest_stock.T
+    def stocks(self, rows: Ints, timeline: Timeline | None = None) -> Floats:
+        """[channel, row, draw] For the smooth stage."""
+        return self._stocks(rows, timeline or self._timeline, self._weights[0])
+
+    def forest_stocks(self, rows: Ints, timeline: Timeline | None = None) -> Floats:
+        """[forest, row, channel] For the trees."""
+        return self._stocks(rows, timeline or self._timeline, self._weights[1]).T
+
+    def _stocks(self, rows: Ints, timeline: Timeline, weights: Floats) -> Floats:
+        stock = np.empty((len(weights), len(rows), weights.shape[2]))
+        for channel, own in enumerate(weights):
+            lagged = timeline.lagged(channel, rows) / self._unit[rows, channel, None]
+            np.matmul(lagged, own, out=stock[channel])
+        return stock
 
     def _scale(self, rows: Ints) -> Floats:
         level = np.take(self.model.frame.level, self._stand_in[self.panel.group[rows]])
         return self._size[rows, None] * level  # type: ignore[no-any-return]
+
+
+def _weights(shapes: Shapes, max_lag: int) -> Floats:
+    """[channel, lag, draw]"""
+    flat = adstock_weights(shapes.retention.ravel(), shapes.delay.ravel(), max_lag)
+    return np.ascontiguousarray(flat.reshape(max_lag, *shapes.retention.shape).swapaxes(0, 1))
 
 
 def _stand_ins(frame: Frame, panel: Panel, draws: int) -> Ints:

@@ -38,7 +38,7 @@ class Errors:
 
     def centred(self, white: Floats) -> Floats:
         """[row, column] What the groups' intercepts leave."""
-        return white - self._intercept[1] * self.intercepts(white)[self.group]
+        return white - self._intercept[1] * self.intercepts(white).T.take(self.group, axis=1).T
 
     @cached_property
     def _filter(self) -> tuple[Floats, Floats]:
@@ -51,6 +51,31 @@ class Errors:
         starts = np.flatnonzero(np.diff(self.group, prepend=-1))
         ones = self.whitened(np.ones((len(self.group), 1)))
         return starts, ones, np.add.reduceat(ones**2, starts)
+
+
+@dataclass(frozen=True)
+class Equations:
+    """The normal equations of whitened, centred columns, for any target."""
+
+    fixed: Floats
+    moving: Floats
+    gram: Floats
+    noise_variance: float
+
+    def solve(self, white: Floats, centre: Floats, sd: Floats) -> Floats:
+        """`white` [row] is the whitened target. `centre` and `sd` give each coefficient's prior."""
+        return self._solved(self._pull(white) + self.noise_variance * centre / sd**2, sd)
+
+    def explained(self, white: Floats, sd: Floats) -> float:
+        """The product of a whitened pattern [row] with its own fitted values."""
+        pull = self._pull(white)
+        return float(pull @ self._solved(pull, sd))
+
+    def _solved(self, pull: Floats, sd: Floats) -> Floats:
+        return np.linalg.solve(self.gram + np.diag(self.noise_variance / sd**2), pull).astype(float)
+
+    def _pull(self, white: Floats) -> Floats:
+        return np.concatenate([white @ self.fixed, white @ self.moving])
 
 
 @dataclass(frozen=True)
@@ -84,7 +109,7 @@ class Regression:
         counts as one coefficient more, so that a small pool stays near it. A `robust` fit
         gives outliers less weight.
         """
-        columns = np.hstack([baseline, channels, target[:, None]])
+        columns = np.asfortranarray(np.hstack([baseline, channels, target[:, None]]))
         rows, groups = len(target), errors.group[-1] + 1
         plain = errors.centred(errors.whitened(columns[:, -1:]))
         least = 1e-10 * float(np.mean(target**2)) + 1e-100
@@ -108,28 +133,17 @@ class Regression:
             errors = replace(errors, precision=precision, autocorrelation=kept)
         return cls(errors, baseline, prior_sd, variance, freedom)
 
-    def solve(self, columns: Floats, white: Floats, centre: Floats, sd: Floats) -> Floats:
-        """The coefficients of the baseline, then of `columns` [row, column].
-
-        `white` [row] is the whitened target. `centre` and `sd` give each coefficient's prior.
-        """
+    def with_columns(self, columns: Floats) -> "Equations":
+        """For the coefficients of the baseline, then of `columns` [row, column]."""
         fixed, fixed_gram = self._fixed
         moving = self.errors.centred(self.errors.whitened(columns))
-        terms, penalty = fixed.shape[1], self.noise_variance / sd**2
-        gram = np.empty((len(sd), len(sd)))
+        terms = fixed.shape[1]
+        gram = np.empty((terms + moving.shape[1],) * 2)
         gram[:terms, :terms] = fixed_gram
         gram[:terms, terms:] = fixed.T @ moving
         gram[terms:, :terms] = gram[:terms, terms:].T
         gram[terms:, terms:] = moving.T @ moving
-        gram[np.diag_indices_from(gram)] += penalty
-        right = np.append(white @ fixed, white @ moving) + penalty * centre
-        return np.linalg.solve(gram, right).astype(float)
-
-    def unexplained(self, channels: Floats, white: Floats) -> float:
-        """The part of a whitened pattern [row] that a fit would leave in its residuals."""
-        found = self.solve(channels, white, np.zeros_like(self.prior_sd), self.prior_sd)
-        fitted = self.errors.whitened((np.hstack([self.baseline, channels]) @ found)[:, None])
-        return float(white @ self.errors.centred(white[:, None] - fitted)[:, 0] / (white @ white))
+        return Equations(fixed, moving, gram, self.noise_variance)
 
     @cached_property
     def _fixed(self) -> tuple[Floats, Floats]:

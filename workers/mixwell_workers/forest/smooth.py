@@ -9,9 +9,8 @@ import numpy as np
 from mixwell.data.panel import Floats, Ints, Panel
 from mixwell_workers.features.lags import follows_previous
 from mixwell_workers.forest.adstock import Adstock, saturated
-from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.regression import Errors, Regression
+from mixwell_workers.forest.regression import Equations, Errors, Regression
 from mixwell_workers.forest.shapes import BEND, ShapeRanges, Shapes
 
 LONGEST_STEP = 1.2
@@ -129,71 +128,58 @@ class SmoothStage:
 
     def fit(self, shapes: Shapes, stock: Floats) -> Smooth:
         """At these shapes, whose stock is given."""
-        return self._linear(shapes, stock, self._white, np.zeros_like(self.regression.prior_sd))
+        return self.linear(shapes, stock, self.white, np.zeros_like(self.regression.prior_sd))
 
     def refined(self, retention: Floats) -> Smooth:
         """Starts from a trial's rates, and lets all the rows correct them and the other shapes."""
         start = self.ranges.coordinates(self.shapes(retention))
         anchor = (start + self.ranges.usual(self.frame.is_tally)) / 2
         centre = np.zeros_like(self.regression.prior_sd)
-        return self._nonlinear(start, anchor, self._white, centre, 6)
-
-    def replicate(self, fit: Smooth, random: np.random.Generator) -> Smooth:
-        """A refit to a wild block bootstrap of the residuals.
-
-        The centres of the penalties are redrawn too. Without that, whatever the data cannot
-        tell, such as a curve below the lowest spend, would seem certain.
-        """
-        regression, stock = self.regression, self.adstock.at(fit)
-        errors = regression.errors
-        white = errors.centred(errors.whitened(self.residuals(fit, stock)[:, None]))[:, 0]
-        block = random_blocks(self.seen, random)
-        signs = random.choice([-1.0, 1.0], block.max() + 1)[block]
-        # Residuals lack the slow part of the noise, which the fit took up. It is put back.
-        kept = max(regression.unexplained(saturated(stock, fit.bend), signs), 0.1)
-        # An outlier keeps some weight in a refit, but says nothing of the fit's precision.
-        weights = errors.precision / self.errors.precision
-        informative = np.mean(weights == 1) / weights.mean()
-        noisy = self._white + signs * white / (np.sqrt(kept) * informative)
-        centre = random.normal(0, self.regression.prior_sd)
-        anchor = random.normal(self.ranges.usual(self.frame.is_tally), self.ranges.sd)
-        return self._nonlinear(self.ranges.coordinates(fit), anchor, noisy, centre, 3)
+        return self.nonlinear(start, anchor, self.white, centre, 6)
 
     def residuals(self, fit: Smooth, stock: Floats) -> Floats:
         return self.target - fit.predict(self.seen.group, self.regression.baseline, stock)
 
-    def _linear(self, shapes: Shapes, stock: Floats, white: Floats, centre: Floats) -> Smooth:
+    def linear(self, shapes: Shapes, stock: Floats, white: Floats, centre: Floats) -> Smooth:
+        """For a whitened target, with the coefficients drawn to `centre`."""
         regression, channels = self.regression, saturated(stock, shapes.bend)
-        found = regression.solve(channels, white, centre, regression.prior_sd)
+        found = regression.with_columns(channels).solve(white, centre, regression.prior_sd)
         slopes, effect = np.split(found, [regression.baseline.shape[1]])
         # Outliers do not tilt the slopes, but they are part of the mean, and so of the level.
         left = self.target - regression.baseline @ slopes - channels @ effect
         intercept = self.errors.intercepts(self.errors.whitened(left[:, None]))
-        intercept += regression.errors.intercepts((white - self._white)[:, None])
+        intercept += regression.errors.intercepts((white - self.white)[:, None])
         return Smooth(shapes.retention, shapes.bend, shapes.delay, intercept[:, 0], slopes, effect)
 
-    def _nonlinear(
-        self, start: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
+    def nonlinear(
+        self, place: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
     ) -> Smooth:
         """Gauss-Newton steps on the coordinates of the shapes, each drawn to its anchor."""
-        place = start
-        sd = np.append(self.regression.prior_sd, np.broadcast_to(self.ranges.sd, place.shape))
-        for step in range(steps + 1):
+        while True:
             shapes = self.ranges.shapes(place)
             stock = self.adstock.at(shapes)
-            fit = self._linear(shapes, stock, white, centre)
-            if step == steps:
-                break
-            columns = [saturated(stock, shapes.bend)]
-            for nudge in NUDGE * np.eye(len(place))[:, :, None]:
-                nudged = self.ranges.shapes(place + nudge)
-                moved = stock if nudge[BEND] else self.adstock.at(nudged)
-                columns.append((saturated(moved, nudged.bend) - columns[0]) * (fit.effect / NUDGE))
-            centres = np.append(centre, anchor - place)
-            move = self.regression.solve(np.hstack(columns), white, centres, sd)[len(centre) :]
-            place = place + np.clip(move.reshape(place.shape), -LONGEST_STEP, LONGEST_STEP)
-        return fit
+            fit = self.linear(shapes, stock, white, centre)
+            if not steps:
+                return fit
+            move = self.move(self.tangent(place, stock, fit), white, centre, anchor - place)
+            place, steps = place + np.clip(move, -LONGEST_STEP, LONGEST_STEP), steps - 1
+
+    def tangent(self, place: Floats, stock: Floats, fit: Smooth) -> Equations:
+        """The model as if it were linear in the coordinates of the shapes too."""
+        columns = [saturated(stock, self.ranges.shapes(place).bend)]
+        for nudge in NUDGE * np.eye(len(place))[:, :, None]:
+            nudged = self.ranges.shapes(place + nudge)
+            moved = stock if nudge[BEND] else self.adstock.at(nudged)
+            columns.append((saturated(moved, nudged.bend) - columns[0]) * (fit.effect / NUDGE))
+        return self.regression.with_columns(np.hstack(columns))
+
+    def move(self, tangent: Equations, white: Floats, centre: Floats, to_anchor: Floats) -> Floats:
+        """[coordinate, channel] The step that is best on the tangent."""
+        sd = np.append(self.regression.prior_sd, np.broadcast_to(self.ranges.sd, to_anchor.shape))
+        found = tangent.solve(white, np.append(centre, to_anchor), sd)
+        return found[len(centre) :].reshape(to_anchor.shape)
 
     @cached_property
-    def _white(self) -> Floats:
+    def white(self) -> Floats:
+        """[row] The whitened target."""
         return self.regression.errors.whitened(self.target[:, None])[:, 0]
