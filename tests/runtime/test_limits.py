@@ -1,4 +1,4 @@
-"""Cancelling, deadlines and memory."""
+"""Cancelling, deadlines, memory and scratch space."""
 
 import subprocess
 import sys
@@ -96,6 +96,14 @@ def test_a_job_past_a_limit_fails_saying_so_and_the_worker_lives_on(service, set
         assert (job["state"], job["attempt"], job["error"]["code"]) == ("failed", 1, code)
         assert words in job["error"]["message"]
         service.check.ends_with_one_result(service.api.submit("simulations", SMALL)["id"])
+
+
+def test_a_finished_job_leaves_nothing_in_its_workers_scratch_space(service, tmp_path):
+    with another_worker(service, TMPDIR=str(tmp_path)):
+        until(lambda: list(tmp_path.glob("mixwell-*/tmp*")))  # CmdStanPy makes it on import.
+        model = {"family": "forest", "preset": "published", "trials": 1}
+        service.api.run("fits", brief_fit(service.simulation) | {"model": model})
+        assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 def test_a_lone_job_gets_every_core_and_later_ones_a_share():

@@ -4,6 +4,7 @@ import errno
 import importlib
 import os
 import platform
+import sys
 import tempfile
 import threading
 import time
@@ -57,6 +58,10 @@ def main(descriptor: int, lifeline: int, settings: Settings) -> None:
 
 def _move_in(order: Order, settings: Settings) -> None:
     os.environ["TMPDIR"] = tempfile.tempdir = str(order.folder)
+    # CmdStanPy chose its scratch folder on import, before the fork, and has no setting for it.
+    for name, module in list(sys.modules.items()):
+        if name.startswith("cmdstanpy") and "_TMPDIR" in vars(module):
+            vars(module)["_TMPDIR"] = str(order.folder)
     # What libraries print may quote the data, and would not be JSON.
     with (order.folder / "output").open("ab") as output:
         os.dup2(output.fileno(), 1)
