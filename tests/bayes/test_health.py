@@ -34,7 +34,7 @@ def test_a_negative_baseline_fails(checks):
 def test_a_channel_that_barely_varies_is_one_that_the_data_cannot_tell_about(checks):
     check = checks(radio=100 + RADIO / 1e4)["prior_only"]
     assert check["verdict"] == "review"
-    assert "`radio`" in check["message"] and "`tv`" not in check["message"]
+    assert "`radio`" in check["message"] and check["channels"] == ["radio"]
 
 
 def test_channels_that_move_together_get_a_joint_effect(checks):

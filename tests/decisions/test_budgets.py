@@ -8,10 +8,12 @@ import pytest
 from mixwell.data.preparation import prepare
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.schemas.results import Check, Health
+from mixwell.schemas.simulations import RevenueSimulation
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 from mixwell_workers.analysis.decisions.response import Response
 from mixwell_workers.analysis.decisions.separable import best_on_curves
+from mixwell_workers.simulation.generate import simulate
 
 FIXED = {"min_scale": 1, "max_scale": 1}
 
@@ -159,6 +161,30 @@ def test_a_channel_that_was_never_used_is_held_at_zero_and_cannot_be_forced(pric
     assert any("`podcast`" in own.message for own in found.summary.warnings)
     with pytest.raises(InvalidInputError, match="its return is unknown"):
         priced.allocation(bounds={"podcast": {"min": 1_000}})
+
+
+@pytest.fixture(scope="module")
+def steady(fit_of, family):
+    """Search spend hardly varies, so its effect is anybody's guess."""
+    simulated = simulate(RevenueSimulation(simulator="revenue"))
+    flat = pl.col("search").mean() + pl.col("search") / 1e4
+    return fit_of(simulated, family, edit=lambda table: table.with_columns(search=flat))
+
+
+@pytest.mark.parametrize("growth", [1, 0.8, 1.2])
+def test_a_channel_that_the_fit_cannot_tell_about_keeps_its_part_of_the_budget(steady, growth):
+    budget = growth * sum(own.spend for own in steady.summary.channels)
+    found = steady.allocation(budget=budget)
+    assert scales(found)["search"] == pytest.approx(growth)
+    assert found.summary.optimal_spend == pytest.approx(budget, abs=0.001)
+    assert np.ptp(list(scales(found).values())) > 0.3
+    assert any("return of `search`" in own.message for own in found.summary.warnings)
+
+
+def test_bounds_free_such_a_channel(steady):
+    found = steady.allocation(bounds={"search": {"min_scale": 0.9}})
+    assert by_name(found)["search"].max == pytest.approx(1.5 * by_name(found)["search"].current)
+    assert "unlearned_return" not in [own.code for own in found.summary.warnings]
 
 
 def test_a_known_channel_that_a_plan_leaves_out_can_be_given_money(revenue):

@@ -189,3 +189,10 @@ def test_a_late_peak_keeps_its_place_among_many_lags():
 def test_a_target_that_would_overflow_is_refused(factor, counts):
     with pytest.raises(InvalidInputError, match=r"not a number|too large for a count"):
         fit(shop().with_columns(pl.col("sales") * factor), SHOP, counts=counts)
+
+
+def test_channels_that_make_forecasts_worse_fail_the_fit():
+    table = shop(periods=160)
+    stops_working = pl.col("sales") - 2 * pl.col("ads") * (pl.int_range(pl.len()) >= 144)
+    checks = fit(table.with_columns(stops_working), SHOP).summary.health.checks
+    assert [check.name for check in checks if check.verdict == "fail"] == ["holdout"]

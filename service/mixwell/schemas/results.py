@@ -32,6 +32,8 @@ class Check(Schema):
     message: str
     """What was found and, unless it passes, what to do."""
     value: float | None = None
+    channels: list[str] = []
+    """Those that it has concerns about."""
 
 
 class Health(Schema):

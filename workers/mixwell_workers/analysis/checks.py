@@ -1,5 +1,6 @@
 """Health checks that need only a fit's predictions, and so serve both families."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from statistics import NormalDist
 
@@ -14,10 +15,17 @@ from mixwell_workers.analysis.fitted import FittedRows
 INSEPARABLE_BELOW = -0.7
 
 
-def judged(name: str, value: float | None, fine: str, concerns: list[str]) -> Check:
+def judged(
+    name: str, value: float | None, fine: str, concerns: list[str], channels: Iterable[str] = ()
+) -> Check:
     """A check that asks for a review if there is any concern."""
-    verdict = "review" if concerns else "pass"
-    return Check(name=name, verdict=verdict, message=" ".join(concerns) or fine, value=value)
+    return Check(
+        name=name,
+        verdict="review" if concerns else "pass",
+        message=" ".join(concerns) or fine,
+        value=value,
+        channels=list(dict.fromkeys(channels)),
+    )
 
 
 def about(channels: list[str], message: str) -> list[str]:
@@ -30,6 +38,18 @@ def about(channels: list[str], message: str) -> list[str]:
 def z_limit(tests: int) -> float:
     """The size of z that one sound fit in a hundred exceeds in any of so many tests."""
     return NormalDist().inv_cdf(1 - 0.005 / tests)
+
+
+def coverage_check(name: str, held_out: FittedRows, interval: float) -> Check:
+    """Errors carry on from period to period, so only a clear shortfall counts."""
+    coverage, periods = held_out.errors()["coverage"] or 0.0, len(np.unique(held_out.panel.period))
+    least = interval - max(3 * np.sqrt(interval * (1 - interval) / periods), 0.1)
+    fact = f"The {interval:.0%} intervals hold {coverage:.0%} of the held-out targets."
+    advice = (
+        "Expect forecasts to miss by more than they say. Look for a missing control, or a change "
+        "in those periods."
+    )
+    return judged(name, coverage, fact, [fact, advice] if coverage < least else [])
 
 
 def baseline_check(fitted: FittedRows) -> Check:
@@ -53,9 +73,10 @@ def separation_check(attribution: Attribution) -> Check:
         (first, second): float(np.corrcoef(gained[first], gained[second])[0, 1])
         for first, second in combinations(varying, 2)
     }
-    concerns = []
+    concerns, tangled = [], []
     for (first, second), correlation in correlations.items():
         if correlation < INSEPARABLE_BELOW:
+            tangled += [names[first], names[second]]
             joint = estimate(gained[first] + gained[second], attribution.interval)
             concerns.append(
                 f"`{names[first]}` and `{names[second]}` move together too closely to be told "
@@ -64,4 +85,4 @@ def separation_check(attribution: Attribution) -> Check:
                 "or vary one of them alone."
             )
     lowest = min(correlations.values(), default=None)
-    return judged("collinearity", lowest, "The channels can be told apart.", concerns)
+    return judged("collinearity", lowest, "The channels can be told apart.", concerns, tangled)

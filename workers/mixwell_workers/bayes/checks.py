@@ -68,12 +68,14 @@ def learning_check(rough: RoughFit, draws: Draws) -> Check:
         mean, sd = space.prior.size[0], rough.size_sd[space.channel]
         prior_sd = sd * (truncnorm.std(-mean / sd, np.inf) if space.prior.positive else 1)
         ratios[name] = float(size.std() / prior_sd)
+    echoes = [name for name, ratio in ratios.items() if ratio > ECHO]
     concerns = about(
-        [name for name, ratio in ratios.items() if ratio > ECHO],
+        echoes,
         "The effect of {} is little more than its prior. That means the data cannot tell, not that "
-        "there is no effect. Vary the exposure more, or add a lift test.",
+        "there is no effect. Vary the exposure more, or add a lift test or an `roi` prior.",
     )
-    return judged("prior_only", max(ratios.values()), "The data inform every effect.", concerns)
+    fine = "The data inform every effect."
+    return judged("prior_only", max(ratios.values()), fine, concerns, echoes)
 
 
 def delay_check(rough: RoughFit, draws: Draws) -> Check:
@@ -99,4 +101,5 @@ def delay_check(rough: RoughFit, draws: Draws) -> Check:
         f"The effect of {{}} is still strong at the last lag ({last_lag}), so some of it is cut "
         "off. Raise `max_lag`.",
     )
-    return judged("delay", None, "Each effect's timing fits within `max_lag`.", concerns)
+    fine = "Each effect's timing fits within `max_lag`."
+    return judged("delay", None, fine, concerns, echoes + cut_off)

@@ -7,11 +7,10 @@ from time import perf_counter
 import numpy as np
 
 from mixwell.data.panel import Panel
-from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Check
-from mixwell_workers.analysis.checks import judged
+from mixwell_workers.analysis.checks import coverage_check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import final_periods, without_targets
@@ -116,7 +115,7 @@ def fit_bayes(
         held = FittedRows.of(blind.model(), panel, hidden, interval, request.seed, workspace.cores)
         metrics = {f"holdout_{name}": value for name, value in held.errors().items()}
         tables["holdout"] = held.fitted_table()
-        checks.append(_holdout_check(settled(metrics["holdout_coverage"]), interval))
+        checks.append(coverage_check("holdout", held, interval))
         timings = {name: seconds + blind.timings[name] for name, seconds in timings.items()}
     metrics |= {
         "draws": sampled.values["lp__"].size,
@@ -135,9 +134,3 @@ def fit_bayes(
         files={"draws.nc": outputs.netcdf(rough, draws, found, sampled.values, workspace.folder)},
         timings=timings,
     )
-
-
-def _holdout_check(coverage: float, interval: float) -> Check:
-    fact = f"The {interval:.0%} intervals hold {coverage:.0%} of the held-out targets."
-    advice = f"{fact} Something changed in those periods that the model does not know about."
-    return judged("holdout", coverage, fact, [advice] if coverage < interval - 0.2 else [])

@@ -75,10 +75,11 @@ def _future_exposure(rough: RoughFit, residual: Floats) -> Check:
         products = surprise * residual[:, None]
         z = products.sum(axis=0) / (np.linalg.norm(products, axis=0) + 1e-6)
         scores[name] = float(np.abs(z).max() * np.sqrt(rough.tempering))
+    leading = [name for name, z in scores.items() if z > z_limit(len(LEADS) * len(names))]
     concerns = about(
-        [name for name, z in scores.items() if z > z_limit(len(LEADS) * len(names))],
+        leading,
         "The future exposure of {} seems to explain the target. It probably follows results or "
         "shares a cause with them, so its effect may be misjudged. Add that cause as a control.",
     )
     fine = "Future exposure does not explain the target."
-    return judged("future_exposure", max(scores.values()), fine, concerns)
+    return judged("future_exposure", max(scores.values()), fine, concerns, leading)

@@ -5,11 +5,12 @@ import numpy as np
 from mixwell.data.findings import counted, figure, listed
 from mixwell.data.panel import Panel
 from mixwell.schemas.results import Check
-from mixwell_workers.analysis.checks import judged
+from mixwell_workers.analysis.checks import coverage_check, judged
 from mixwell_workers.forest.validation import Holdout
 
 # A holdout is short, so a small loss to a simpler forecast may be chance.
-TOLERATED_LOSS = 1.1
+TOLERATED_LOSS, TELLING_PERIODS = 1.1, 12
+MISSING = "Look for a missing control, or a change in those periods."
 FEWEST_TRIALS = 20
 FEWEST_ACTIVE_ROWS = 5
 
@@ -38,17 +39,14 @@ def holdout_checks(holdout: Holdout | None, interval: float) -> list[Check]:
         f"On the holdout, RMSE is {figure(own)}, against {figure(naive)} for a seasonal-naive "
         f"forecast and {figure(bare)} with no channels."
     )
-    advice = "The model should beat both. Look for a missing control, or a change in those periods."
+    advice = f"The model should beat both. {MISSING}"
     concerns = [figures, advice] if own > TOLERATED_LOSS * min(naive, bare) else []
-    coverage = holdout.fitted.errors()["coverage"] or 0.0
+    check = judged("holdout", own / naive if naive else None, figures, concerns)
     periods = len(np.unique(holdout.fitted.panel.period))
-    least = interval - max(3 * np.sqrt(interval * (1 - interval) / periods), 0.1)
-    held = f"The {interval:.0%} intervals hold {coverage:.0%} of the holdout's targets."
-    narrow = [held, "Expect forecasts to miss by more than they say."] if coverage < least else []
-    return [
-        judged("holdout", own / naive if naive else None, figures, concerns),
-        judged("holdout_coverage", coverage, held, narrow),
-    ]
+    if own > TOLERATED_LOSS * bare and periods >= TELLING_PERIODS:
+        harm = f"{figures} The channels make forecasts worse, so their effects cannot be trusted."
+        check = check.model_copy(update={"verdict": "fail", "message": f"{harm} {MISSING}"})
+    return [check, coverage_check("holdout_coverage", holdout.fitted, interval)]
 
 
 def search_check(done: int, wanted: int) -> Check:
@@ -83,4 +81,4 @@ def support_check(panel: Panel) -> Check:
             f"Too steady to be told apart from the baseline: {listed(steady)}. Vary the spend."
         )
     concerns += [fine] if concerns and always_on else []
-    return judged("support", len(always_on), fine, concerns)
+    return judged("support", len(always_on), fine, concerns, rare + steady)

@@ -51,7 +51,14 @@ def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) 
             for (name, capacity), total in zip(request.visits.items(), choice.total, strict=True)
         }
     else:
-        choice = prepare_budget(request, situation, findings)
+        choice = prepare_budget(request, situation, _unlearned(fit), findings)
         defaults["budget"] = choice.total
     warnings = health_warnings(fit) + situation.warnings + findings.warnings
     return Allocation(request.model_copy(update=defaults), situation, choice, warnings)
+
+
+def _unlearned(fit: FitSummary) -> set[str]:
+    """The channels of which the data say next to nothing, and the user has stated no ROI."""
+    checks = [check for check in fit.health.checks if check.name in ("prior_only", "support")]
+    stated = {own.name for own in fit.request.columns.all_channels if own.priors and own.priors.roi}
+    return {name for check in checks for name in check.channels} - stated

@@ -7,7 +7,7 @@ import numpy as np
 from mixwell.data.decisions.scenarios import scaled
 from mixwell.data.decisions.situation import Situation, check_channels, mean_active
 from mixwell.data.findings import Findings, listed
-from mixwell.data.panel import Floats, Panel
+from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.allocations import AllocationRequest, Bounds
 from mixwell.schemas.problems import invalid
 
@@ -70,7 +70,10 @@ class Budget:
     """Null where the aim decides how much is spent."""
 
 
-def prepare_budget(request: AllocationRequest, situation: Situation, findings: Findings) -> Budget:
+def prepare_budget(
+    request: AllocationRequest, situation: Situation, unlearned: set[str], findings: Findings
+) -> Budget:
+    """An optimiser would chase the noise in `unlearned` channels, so only bounds free them."""
     names = situation.panel.paid
     if not names:
         raise invalid("no_channels", "The fit has no paid channel to allocate to.", "fit_id")
@@ -84,7 +87,15 @@ def prepare_budget(request: AllocationRequest, situation: Situation, findings: F
         total = float(spending.current.sum())
     if total is not None:
         _check_total(total, lower, upper, names, "")
-    lower, upper = _near_observed(spending, lower, upper, total)
+    held = np.isin(names, list(unlearned - request.bounds.keys())) & np.isnan(lower)
+    held &= request.default_bounds is None
+    if held.any():
+        message = (
+            f"The fit cannot tell the return of {listed(np.array(names)[held].tolist())}, so that "
+            "spend only keeps pace with the budget. Set `bounds` or `default_bounds` to free it."
+        )
+        findings.warn("unlearned_return", message)
+    lower, upper = _near_observed(spending, lower, upper, held, total)
     if total is not None:
         advice = (
             " An end that is not stated stays near the observed spend: set `bounds` or "
@@ -125,7 +136,7 @@ def _stated(request: AllocationRequest, spending: Spending, findings: Findings) 
 
 
 def _near_observed(
-    spending: Spending, lower: Floats, upper: Floats, total: float | None
+    spending: Spending, lower: Floats, upper: Floats, held: Mask, total: float | None
 ) -> tuple[Floats, Floats]:
     """Closes the open ends. They stretch as far as the total makes every channel grow or shrink,
     but never stretch a mean active period beyond the largest that was observed."""
@@ -138,6 +149,7 @@ def _near_observed(
     most = np.maximum(MOST_SCALE, np.minimum(MOST_SCALE * growth, room))
     high = most * spending.usual
     low = LEAST_SCALE * min(growth, 1) * current
+    low[held] = high[held] = np.minimum(growth * current, high)[held]
     return (
         np.where(np.isnan(lower), np.fmin(low, upper), lower),
         np.where(np.isnan(upper), np.fmax(high, lower), upper),
