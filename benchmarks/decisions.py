@@ -56,12 +56,11 @@ class Case:
         return figures
 
     def gains(self, fit_id: str) -> tuple[float, float, bool]:
-        """The true gain of the default allocation, that of the true optimum within the same
-        bounds, and whether the reported gain's interval holds the first."""
+        """The true gain of the default allocation, that of the true optimum within half of
+        each channel's spend, and whether the reported gain's interval holds the first."""
         found = self.api.result(self.api.run("allocations", {"fit_id": fit_id}))
-        current, optimal, lower, upper = (
-            np.array([own[name] for own in found["channels"]])
-            for name in ("current", "optimal", "min", "max")
+        current, optimal = (
+            np.array([own[name] for own in found["channels"]]) for name in ("current", "optimal")
         )
         budget, past = current.sum(), ~self.is_future
 
@@ -74,7 +73,7 @@ class Case:
             lambda shares: (base - total(shares)) / budget,
             current / budget,
             method="SLSQP",
-            bounds=np.c_[lower, upper] / budget,
+            bounds=np.outer(current, [0.5, 1.5]) / budget,
             constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
             tol=1e-10,
         )

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from mixwell.schemas.problems import InvalidInputError
+from mixwell.schemas.results import Check, Health
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.decisions.schedule import Scheduler
 
@@ -87,3 +88,11 @@ def test_a_plan_with_no_visits_needs_a_capacity(sites):
         sites.prepared(plan, visits={"cra": {}})
     found = sites.allocation(plan, visits={"cra": {"per_period": 2}})
     assert 20 <= found.summary.channels[0].optimal <= 26
+
+
+def test_visits_whose_effect_the_fit_cannot_tell_are_placed_with_a_warning(sites):
+    echo = Check(name="prior_only", verdict="review", message="", channels=["msl"])
+    summary = sites.summary.model_copy(update={"health": Health.of([echo])})
+    unsure = replace(sites, result=replace(sites.result, summary=summary))
+    (warning,) = unsure.prepared(visits={"cra": {}, "msl": {}}).warnings
+    assert "the effect of `msl`, so" in warning.message

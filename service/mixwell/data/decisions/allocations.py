@@ -11,7 +11,7 @@ from mixwell.data.decisions.situation import (
     situate,
 )
 from mixwell.data.decisions.visits import Visiting, prepare_visits
-from mixwell.data.findings import Findings
+from mixwell.data.findings import Findings, listed
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import FitSummary
@@ -46,6 +46,12 @@ def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) 
     choice: Budget | Visiting
     if request.visits:
         choice = prepare_visits(request.visits, situation, findings)
+        if unsure := sorted(_unlearned(fit) & request.visits.keys()):
+            message = (
+                f"The fit cannot tell the effect of {listed(unsure)}, so this plan is no guide to "
+                "how many of those visits to make."
+            )
+            findings.warn("unlearned_return", message)
         defaults["visits"] = {
             name: capacity.model_copy(update={"total": int(total)})
             for (name, capacity), total in zip(request.visits.items(), choice.total, strict=True)
