@@ -48,7 +48,9 @@ def test_results_do_not_depend_on_units():
 
     plain, other = rois(fit(shop(), SHOP)), rois(fit(rescaled, SHOP))
 
-    assert other == pytest.approx({"ads": plain["ads"] * 1024 * 4096, "mail": plain["mail"] * 1024})
+    # A last digit can tip a tree's split. The ROIs' own standard errors are about 0.03.
+    back = {"ads": other["ads"] / 1024 / 4096, "mail": other["mail"] / 1024}
+    assert back == pytest.approx(plain, abs=0.005)
 
 
 def test_a_few_wild_weeks_do_not_move_the_effects():
