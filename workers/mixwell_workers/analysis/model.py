@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from itertools import groupby
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -57,13 +59,12 @@ def variant_sums(
     """
     usual = np.sort(scales, axis=0)[len(scales) // 2]
     terms = [term(channel, scale) for channel, scale in enumerate(usual)]
-    whole = baseline + sum(terms)
-    for variant in scales:
-        found = whole.copy()
-        for channel in np.flatnonzero(variant != usual).tolist():
-            found -= terms[channel]
-            found += term(channel, variant[channel])
-        yield found
+    whole = reduce(np.add, terms, baseline)
+    for changed, variants in groupby(scales, lambda own: np.flatnonzero(own != usual).tolist()):
+        rest = reduce(np.subtract, (terms[channel] for channel in changed), whole)
+        for variant in variants:
+            own = (term(channel, variant[channel]) for channel in changed)
+            yield reduce(np.add, own, rest) if changed else rest.copy()
 
 
 def in_blocks(

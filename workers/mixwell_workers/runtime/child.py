@@ -66,6 +66,9 @@ def _move_in(order: Order, settings: Settings) -> None:
     with (order.folder / "output").open("ab") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
+    # Once glibc has freed this much at once, it stops handing the memory of each temporary array
+    # back to the system, which can cost more than the arithmetic.
+    bytes(30_000_000)
     if order.job.queue == "long":
         os.nice(settings.job_niceness)
     with suppress(OSError):
