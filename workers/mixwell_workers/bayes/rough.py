@@ -21,6 +21,8 @@ ROUNDS = 10
 SEARCHES = {1: (32, 0), 3: (12, 12), 5: (4, 16), 7: (0, 16)}
 # A group's noise is pulled towards the common one as if by this many rows.
 NOISE_PRIOR_ROWS = 20
+# A loss of log likelihood.
+IMPLAUSIBLE = 4
 
 
 @dataclass
@@ -78,6 +80,9 @@ class RoughFit:
             if model.is_count and model.autocorrelation and self.spaces:
                 self.tempering = 1 / self._variance_inflation()
         self._solve()
+        scales = [self._fraction_scales(space, random) for space in self.spaces]
+        self.fraction_scales = np.reshape(scales, (-1, 2))
+        """[channel, retention or delay] See `fractions.stan`."""
 
     def _solve(self) -> None:
         design, priors = self.design, self.priors
@@ -138,6 +143,15 @@ class RoughFit:
         column = self.first_channel + space.channel
         term = self.columns[:, [column]]
         self._stacked[:, [column]] = self.working.stack(term - self.working.centres(term))
+
+    def _fraction_scales(self, space: ShapeSpace, random: np.random.Generator) -> Floats:
+        """The best value, or half of the largest plausible one where the data say little."""
+        best = self.candidates[space.channel].best
+        shapes = np.hstack([best, space.from_prior(random, 40)])
+        shapes[2:] = best[2:]
+        evidence = self.scores(space, shapes) - space.log_prior(shapes)
+        sizes = np.logaddexp(0, shapes[:2, evidence >= evidence[0] - IMPLAUSIBLE])
+        return np.clip(np.maximum(sizes[:, 0], sizes.max(axis=1) / 2), 1e-4, 1)  # type: ignore[no-any-return]
 
     def _adopt(self, space: ShapeSpace, candidates: Candidates) -> None:
         self.candidates[space.channel] = candidates

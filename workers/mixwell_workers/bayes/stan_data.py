@@ -188,9 +188,6 @@ def _steer(rough: RoughFit) -> StanData:
         level_precision *= rough.noise**2  # The program divides by the noise that it samples.
     own_estimate, own_precision = _own_coefficients(rough)
     random_slopes = rough.model.random_slopes
-    best = np.hstack([np.empty((4, 0)), *(own.best for own in rough.candidates.values())])
-    # About the mean of each retention and delay, where that is small: see fractions.stan.
-    fraction_scale = np.clip(np.logaddexp(0, best[:2]), 1e-4, 1)
     return {
         "row_weight": working.row_weight,
         "level_estimate": design.group_sums(working.row_weight * working.response),
@@ -200,8 +197,8 @@ def _steer(rough: RoughFit) -> StanData:
         "linear_estimate": estimate[order],
         "linear_root": np.linalg.cholesky(covariance[np.ix_(order, order)]),
         "informed": informed,
-        "retention_scale": fraction_scale[0],
-        "delay_scale": fraction_scale[1],
+        "retention_scale": rough.fraction_scales[:, 0],
+        "delay_scale": rough.fraction_scales[:, 1],
         "strength_estimate": (own_estimate * unit).T if random_slopes else [],
         "strength_precision": (own_precision / unit**2).T if random_slopes else [],
     }

@@ -22,7 +22,6 @@ class Starts:
         self._rough, self._groups = rough, data["G"]
         self._slopes = len(data["strength_estimate"])
         self._shape_variances, self._scalars = _shape_variances(rough), _scalars(rough, data)
-        self._fraction_scales = np.c_[data["retention_scale"], data["delay_scale"]]
 
     def point(self, random: np.random.Generator) -> Point:
         rough = self._rough
@@ -63,7 +62,7 @@ class Starts:
 
     def _unbounded(self, channel: int, logits: Floats) -> Floats:
         """The inverse of the program's `fraction`, for a retention and a delay."""
-        softened = np.logaddexp(0, logits) / self._fraction_scales[channel]
+        softened = np.logaddexp(0, logits) / self._rough.fraction_scales[channel]
         return softened + np.log(-np.expm1(-softened))  # type: ignore[no-any-return]
 
 
