@@ -19,6 +19,10 @@ class Blobs:
         self._root: Path | None = None
         self._store: LocalStore | S3Store
         if url.startswith("s3://"):
+            # By default a whole download gets 30 seconds, which a large blob can exceed. Setting
+            # `client_options` instead would displace the environment's, such as AWS_ALLOW_HTTP.
+            os.environ.setdefault("AWS_TIMEOUT", "1h")
+            os.environ.setdefault("AWS_READ_TIMEOUT", "30s")
             self._store = S3Store.from_url(
                 url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
             )
