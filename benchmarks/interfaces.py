@@ -48,7 +48,9 @@ def by_command(api, path, request):
 
 
 def two_fits(api):
-    return [job["id"] for job in api.read("/v1/jobs", kind="fit")["items"][:2]]
+    """The newest of each family."""
+    oldest_first = api.read("/v1/jobs", kind="fit")["items"][::-1]
+    return sorted({job["request"]["model"]["family"]: job["id"] for job in oldest_first}.values())
 
 
 def main():
