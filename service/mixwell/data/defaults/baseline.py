@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from mixwell.data.holidays import holiday_fault
 from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
@@ -67,8 +68,8 @@ def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
                 found[name] = f"`{name}` needs a time column of dates."
     elif (model.seasons or 0) > most_seasons(panel):
         found["seasons"] = f"With these periods, `seasons` can be at most {most_seasons(panel)}."
-    if model.holidays and not _is_known_country(model.holidays):
-        found["holidays"] = f"No holidays are known for `{model.holidays}`. Use a code such as DE."
+    if model.holidays and (fault := holiday_fault(model)):
+        found["holidays"] = fault
     return [
         Problem(code="invalid_baseline", message=message, field=f"model.{name}")
         for name, message in found.items()
@@ -78,9 +79,3 @@ def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
 def most_seasons(panel: Panel) -> int:
     """A wave needs two periods to show."""
     return int(365.25 / (panel.days_per_period or 365.25) / 2)
-
-
-def _is_known_country(code: str) -> bool:
-    from holidays.registry import EntityLoader
-
-    return code.upper() in EntityLoader.get_country_codes()
