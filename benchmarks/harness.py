@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from mixwell.stack import local_stack
-from mixwell_stan.programs import executable
+from mixwell_stan.programs import executables
 from mixwell_stan.toolchain import conda_prefix
 from tests.support.api import Api
 
@@ -24,7 +24,7 @@ PEERS = Path(__file__).parent / "peers"
 @contextmanager
 def service():
     """A client of a fresh local stack, once a small fit has warmed it up."""
-    executable()
+    executables()
     with (
         tempfile.TemporaryDirectory() as folder,
         (Path(folder) / "log").open("w") as log,
@@ -93,14 +93,16 @@ def mean_and_error(values, digits=2):
 
 
 def run_peer(script, *arguments):
-    """The JSON that a script in `peers/` prints last. The peers need their own Python 3.12."""
-    folder = Path(".venv-peers")
+    """The JSON that a script in `peers/` prints last. The peers need their own Python 3.12,
+    and Meridian's libraries do not go with PyMC's."""
+    stack = "google_meridian" if "meridian" in script else "pymc"
+    folder = Path(".venv-peers") / stack
     uv = Path(sys.executable).parent / "uv"
     if not folder.exists():
-        python = conda_prefix("python-3.12", ["python 3.12.*"], "Make .venv-peers with Python 3.12")
+        python = conda_prefix("python-3.12", ["python 3.12.*"], f"Make {folder} with Python 3.12")
         subprocess.run([uv, "venv", "-q", "--python", python / "bin/python", folder], check=True)
     install = [uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder]
-    subprocess.run([*install, "-r", PEERS / "requirements.txt"], check=True)
+    subprocess.run([*install, "-r", PEERS / f"{stack}.txt"], check=True)
     # This is the peers' best: more BLAS threads slow nutpie, and so does naming an older core.
     environment = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
     run = subprocess.run(

@@ -1,61 +1,66 @@
-"""PyMC-Marketing with nutpie, set up as its introductory example is, with a trend and seasons.
+"""PyMC-Marketing with nutpie, and its guide's priors that follow the shares of spend.
 
-Arguments: simulated revenue as CSV files. The first is also fitted once to warm the caches.
+Settings: `trend` has a straight trend, and `moving` its time-varying intercept.
 """
 
-import json
 import os
-import sys
-import time
 
 import arviz as az
 import numpy as np
-import pandas as pd
+import xarray as xr
+from fits import serve
+from pymc_extras.prior import Prior
 from pymc_marketing.mmm import MMM, GeometricAdstock, LogisticSaturation
 
-CHANNELS = ["tv", "radio", "print", "social", "search"]
 
-
-def fit(path, **sampler):
-    started = time.perf_counter()
-    table = pd.read_csv(path, parse_dates=["week"])
-    table["trend"] = np.linspace(-0.5, 0.5, len(table))
-    table["price"] = (table["price"] - table["price"].mean()) / table["price"].std()
+def fit(table, columns, spend, setting, chains, draws):
+    time, target, group = columns["time"], columns["target"], columns.get("group")
+    channels, controls = list(spend), list(columns.get("controls", []))
+    costs = table[list(spend.values())].sum().to_numpy()
+    shares = xr.DataArray(costs / costs.sum(), coords={"channel": channels})
+    if setting == "trend":
+        table["trend"] = (table[time] - table[time].min()).dt.days
+        controls.append("trend")
+    table[controls] = (table[controls] - table[controls].mean()) / table[controls].std()
+    dims = (group,) if group else ()
+    if group:
+        table[group] = table[group].astype(str)
     model = MMM(
-        date_column="week",
-        channel_columns=CHANNELS,
-        control_columns=["price", "trend"],
-        target_column="revenue",
-        adstock=GeometricAdstock(l_max=13),
-        saturation=LogisticSaturation(),
-        yearly_seasonality=3,
+        date_column=time,
+        channel_columns=channels,
+        control_columns=controls or None,
+        target_column=target,
+        dims=dims,
+        # Groups share each channel's parameters, on their own scales.
+        scaling={name: {"method": "max", "dims": ()} for name in ("channel", "target")},
+        adstock=GeometricAdstock(
+            l_max=min(13, table[time].nunique() // 6),
+            priors={"alpha": Prior("Beta", alpha=1, beta=3, dims="channel")},
+        ),
+        saturation=LogisticSaturation(
+            priors={
+                "beta": Prior("HalfNormal", sigma=shares, dims="channel"),
+                "lam": Prior("Gamma", alpha=3, beta=1, dims="channel"),
+            }
+        ),
+        yearly_seasonality=6 if table[time].nunique() > 60 else 3,
+        time_varying_intercept=setting == "moving",
     )
     trace = model.fit(
-        table.drop(columns="revenue"),
-        table["revenue"],
+        table[[time, *dims, *channels, *controls]],
+        table[target],
         nuts_sampler="nutpie",
-        chains=4,
+        chains=chains,
+        draws=draws,
         cores=os.cpu_count(),
         random_seed=1,
         progressbar=False,
-        **sampler,
     )
-    gained = trace.posterior["channel_contribution"].sum("date").sel(channel=CHANNELS)
-    gained = gained.to_numpy().reshape(-1, len(CHANNELS)) * table["revenue"].abs().max()
-    roi = gained / table[CHANNELS].sum().to_numpy()
-    seconds = time.perf_counter() - started
+    gained = trace.posterior["channel_contribution"].sum("date") * model.scalers["_target"]
+    gained = gained.sum(dims).sel(channel=channels).transpose(..., "channel").to_numpy()
     ess = az.ess(trace, var_names=[variable.name for variable in model.model.free_RVs])
-    return {
-        "seconds": seconds,
-        "ess": min(float(values.min()) for values in ess.data_vars.values()),
-        "divergences": int(trace.sample_stats["diverging"].sum()),
-        "contribution": gained.mean(axis=0).tolist(),
-        "roi": [
-            {"mean": own.mean(), "lower": np.quantile(own, 0.05), "upper": np.quantile(own, 0.95)}
-            for own in roi.T
-        ],
-    }
+    least = min(float(np.min(values)) for values in ess.data_vars.values())
+    return gained.reshape(-1, len(channels)), trace.posterior.attrs["sampling_time"], least
 
 
-fit(sys.argv[1], draws=20, tune=20)
-print(json.dumps([fit(path, draws=1000) for path in sys.argv[1:]]))
+serve(fit)

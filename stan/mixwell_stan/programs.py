@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ from filelock import FileLock
 from mixwell_stan.toolchain import CmdStan, ToolchainError, cache_folder, cmdstan
 
 SOURCES = Path(__file__).parent
-PROGRAM = "mix"
+PROGRAMS = ("amounts", "counts")
 FLAGS = (
     # O1 keeps whole vectors on the autodiff tape, which the program's speed rests on.
     "STANCFLAGS=--O1 --include-paths={folder}",
@@ -26,10 +27,10 @@ FLAGS = (
 AVX2_FLAGS = ("CXXFLAGS_OPTIM=-mavx2 -mfma",)
 
 
-def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
-    """Compiles the program if need be, which takes a minute or two. Safe to call concurrently."""
+def executable(program: str, on_wait: Callable[[], None] = lambda: None) -> Path:
+    """Compiles the program if need be, which takes about a minute. Safe to call concurrently."""
     toolchain = cmdstan()
-    target, portable = _cached(_flags(), toolchain), _cached(FLAGS, toolchain)
+    target, portable = (_cached(program, flags, toolchain) for flags in (_flags(), FLAGS))
     # An image that was built on a processor without AVX2 runs on any.
     if not target.exists() and portable.exists():
         return portable
@@ -42,11 +43,15 @@ def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
     return target
 
 
-def _cached(flags: tuple[str, ...], toolchain: CmdStan) -> Path:
-    digest = hashlib.sha256(repr((flags, toolchain.home, toolchain.version)).encode())
-    for source in sorted(SOURCES.rglob("*.stan")):
-        digest.update(source.read_bytes())
-    return cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM
+def executables() -> list[Path]:
+    return [executable(program) for program in PROGRAMS]
+
+
+def _cached(program: str, flags: tuple[str, ...], toolchain: CmdStan) -> Path:
+    text = (SOURCES / f"{program}.stan").read_text()
+    included = [(SOURCES / name).read_text() for name in re.findall(r"#include (\S+)", text)]
+    key = repr((flags, toolchain.home, toolchain.version, text, included))
+    return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:16] / program
 
 
 def _flags() -> tuple[str, ...]:
@@ -60,7 +65,7 @@ def _build(target: Path, toolchain: CmdStan) -> None:
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
         shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
-        built = Path(folder) / PROGRAM
+        built = Path(folder) / target.name
         run = subprocess.run(
             ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
             cwd=toolchain.home,

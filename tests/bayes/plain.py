@@ -1,9 +1,9 @@
-"""The Bayesian model stated plainly, one row at a time, to hold the fast program to."""
+"""The Bayesian models stated plainly, one row at a time, to hold the fast programs to."""
 
 import numpy as np
 from scipy import stats
 
-from mixwell_workers.bayes.priors import PriorOn
+from mixwell_workers.regression.priors import MULTIPLIER, TOTAL_SLACK, PriorOn
 
 
 def exposure_before(panel, row, channel, lag, dark=None):
@@ -17,15 +17,14 @@ def exposure_before(panel, row, channel, lag, dark=None):
     return 0
 
 
-class Plain:
+class PlainChannels:
     """`values` holds the model's own parameters, as one draw."""
 
-    def __init__(self, rough, panel, values):
-        self.rough, self.panel, self.values = rough, panel, values
-        self.structure = rough.design.structure
-        self.rows = np.flatnonzero(panel.observed)
-        self.multiplier = self.structure.multiplier(panel)
-        self.slopes = values["slopes"][np.argsort(rough.design.column_order)]
+    def __init__(self, design, priors, values):
+        self.design, self.priors, self.values = design, priors, values
+        self.panel, self.structure = design.whole, design.structure
+        self.rows = np.flatnonzero(self.panel.observed)
+        self.multiplier = self.structure.multiplier(self.panel)
         taken = {
             name: iter(values.get(name, [])) for name in ("relative_delay", "half", "hill_slope")
         }
@@ -62,36 +61,30 @@ class Plain:
             channel, stock / sum(weights) / form.typical / (size if form.per_size else 1)
         )
 
-    def mean(self, row, dark_channel=None, dark=None):
-        values, group = self.values, self.panel.group[row]
-        columns = self.rough.design.columns[np.searchsorted(self.rows, row)]
-        link = values["group_intercept"][group] + columns @ self.slopes
-        for channel in range(len(self.shapes)):
-            coefficient = values["coefficient"][channel]
-            if "group_coefficient" in values:
-                coefficient = values["group_coefficient"][channel, group]
-            link += coefficient * self.term(row, channel, dark if channel == dark_channel else None)
-        return self.multiplier[row] * (np.exp(link) if self.structure.is_count else link)
+    def per_coefficient(self, channel, share):
+        return {
+            PriorOn.TYPICAL_LEVEL: self.saturated(channel, 1),
+            PriorOn.SHARE: share,
+            PriorOn.COEFFICIENT: 1,
+            PriorOn.PEAK: 1 / sum(self.weights(channel)),
+        }[self.priors[channel].on]
 
-    def log_likelihood(self):
-        values, panel, total, before = self.values, self.panel, 0, {}
-        for row in self.rows:
-            mean, target, group = self.mean(row), panel.target[row], panel.group[row]
-            if self.structure.likelihood == "poisson":
-                total += stats.poisson.logpmf(target, mean)
-            elif self.structure.likelihood == "negative_binomial":
-                dispersion = values["dispersion"][0]
-                total += stats.nbinom.logpmf(target, dispersion, dispersion / (dispersion + mean))
-            else:
-                rho, sd = values.get("autocorrelation", [0])[0], values["noise"][0]
-                residual = (target - mean) / self.multiplier[row] / self.rough.relative_noise[group]
-                before[group, panel.period[row]] = residual
-                last = before.get((group, panel.period[row] - 1))
-                centre, sd = (0, sd / np.sqrt(1 - rho**2)) if last is None else (rho * last, sd)
-                law = stats.t(values["degrees"][0]) if "degrees" in values else stats.norm()
-                total += law.logpdf((residual - centre) / sd) - np.log(sd)
-        total *= self.rough.tempering
-        for test in self.rough.model.lift_tests:
+    def log_prior_of_shapes(self):
+        total = lognormal(self.values.get("hill_slope", []), 0.2, 0.35).sum()
+        for prior, (retention, delay, _, _) in zip(self.priors, self.shapes, strict=True):
+            total += stats.beta.logpdf(retention, *prior.retention)
+            total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
+        if "half" in self.values:
+            forms = zip(self.priors, self.structure.channels, strict=True)
+            mean, sd = np.array([prior.half for prior, form in forms if form.hill]).T
+            covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
+            logs = np.log(self.values["half"])
+            total += stats.multivariate_normal.logpdf(logs, mean, covariance) - logs.sum()
+        return total
+
+    def log_likelihood_of_tests(self):
+        total, panel = 0, self.panel
+        for test in self.design.model.lift_tests:
             dark, channel = panel.rows_in(test, test.groups), panel.channels.index(test.channel)
             lift = sum(
                 self.mean(row) - self.mean(row, channel, dark) for row in np.flatnonzero(dark)
@@ -99,13 +92,37 @@ class Plain:
             total += stats.norm.logpdf(test.lift, lift, test.standard_error)
         return total
 
+
+class PlainCounts(PlainChannels):
+    def __init__(self, rough, values):
+        super().__init__(rough.design, rough.priors.channels, values)
+        self.rough = rough
+        self.slopes = values["slopes"][np.argsort(rough.design.column_order)]
+
+    def mean(self, row, dark_channel=None, dark=None):
+        values, group = self.values, self.panel.group[row]
+        columns = self.design.columns[np.searchsorted(self.rows, row)]
+        link = values["group_intercept"][group] + columns @ self.slopes
+        for channel in range(len(self.shapes)):
+            coefficient = values["coefficient"][channel]
+            if "group_coefficient" in values:
+                coefficient = values["group_coefficient"][channel, group]
+            link += coefficient * self.term(row, channel, dark if channel == dark_channel else None)
+        return self.multiplier[row] * np.exp(link)
+
+    def log_likelihood(self):
+        mean, target = np.array([self.mean(row) for row in self.rows]), self.design.panel.target
+        law = stats.poisson(mean)
+        for dispersion in self.values.get("dispersion", []):
+            law = stats.nbinom(dispersion, dispersion / (dispersion + mean))
+        return self.rough.tempering * law.logpmf(target).sum() + self.log_likelihood_of_tests()
+
     def log_prior(self):
         values, priors, design = self.values, self.rough.priors, self.rough.design
         total = stats.norm.logpdf(self.rough.slope_root @ (self.slopes - priors.slope_mean)).sum()
         intercept = level = values["intercept"]
         if priors.on_mean_level:
-            links = np.array([self.mean(row) / self.multiplier[row] for row in self.rows])
-            links = np.log(links) if self.structure.is_count else links
+            links = np.log([self.mean(row) / self.multiplier[row] for row in self.rows])
             explained = links - values["group_intercept"][design.panel.group]
             level += self.rough.working.row_weight @ explained / len(design.first_row)
         total += stats.norm.logpdf(level, *priors.intercept)
@@ -116,39 +133,90 @@ class Plain:
         total += stats.norm.logpdf(values["group_intercept"], intercept, group_sd).sum()
         for dispersion in values.get("dispersion", []):
             total += lognormal(dispersion, *priors.dispersion)
-        total += stats.halfnorm.logpdf(values.get("noise", []), scale=priors.noise_scale).sum()
-        total += stats.beta.logpdf(values.get("autocorrelation", []), 2, 2, -1, 2).sum()
-        total += stats.gamma.logpdf(values.get("degrees", []), 2, scale=10).sum()
-        if "half" in values:
-            forms = zip(priors.channels, self.structure.channels, strict=True)
-            mean, sd = np.array([prior.half for prior, form in forms if form.hill]).T
-            covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
-            logs = np.log(values["half"])
-            total += stats.multivariate_normal.logpdf(logs, mean, covariance) - logs.sum()
+        total += self.log_prior_of_shapes()
         return total + sum(self.log_prior_of(*pair) for pair in enumerate(priors.channels))
 
     def log_prior_of(self, channel, prior):
-        retention, delay, half, slope = self.shapes[channel]
-        total = stats.beta.logpdf(retention, *prior.retention)
-        total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
-        total += 0 if half is None else lognormal(slope, 0.2, 0.4)
-        terms = [self.term(row, channel) for row in self.rows]
-        leverage = {
-            PriorOn.TYPICAL_LEVEL: self.saturated(channel, 1),
-            PriorOn.SHARE: self.rough.priors.share_weight @ terms,
-            PriorOn.COEFFICIENT: 1,
-            PriorOn.PEAK: 1 / sum(self.weights(channel)),
-        }[prior.on]
-        mean, sd = np.divide(prior.size, leverage)
-        coefficient = self.values["coefficient"][channel]
-        law = stats.t(4, scale=np.sqrt(0.5)) if prior.heavy_tails else stats.norm()
-        total += law.logpdf((coefficient - mean) / sd) - np.log(sd)
+        share = self.rough.priors.share_weight @ [self.term(row, channel) for row in self.rows]
+        mean, sd = np.divide(prior.size, self.per_coefficient(channel, share))
+        coefficient, law = self.values["coefficient"][channel], stated_law(prior)
+        total = law.logpdf((coefficient - mean) / sd) - np.log(sd)
         if "group_coefficient" in self.values:
             between = self.values["coefficient_sd"][channel]
             total += law.logpdf(between / (sd / 2)) - np.log(sd / 2)
             own = self.values["group_coefficient"][channel]
             total += stats.norm.logpdf(own, coefficient, between).sum()
         return total
+
+
+class PlainAmounts(PlainChannels):
+    """The baseline and the noise are one normal distribution over all rows."""
+
+    def __init__(self, problem, values):
+        logs = {"half": "log_half", "hill_slope": "log_slope"}
+        own = {name: np.exp(values[log]) for name, log in logs.items() if log in values}
+        super().__init__(problem.design, problem.priors, values | own)
+        self.pilot = problem.pilot
+        every, target = range(len(self.panel)), self.panel.target[self.rows]
+        total = target.sum() * self.multiplier.sum() / self.multiplier[self.rows].sum()
+        self.coefficients = [
+            size
+            / self.per_coefficient(
+                channel, self.multiplier @ [self.term(row, channel) for row in every] / total
+            )
+            for channel, size in enumerate(values["channel_size"])
+        ]
+
+    def mean(self, row, dark_channel=None, dark=None):
+        """Of the channels alone."""
+        return self.multiplier[row] * sum(
+            coefficient * self.term(row, channel, dark if channel == dark_channel else None)
+            for channel, coefficient in enumerate(self.coefficients)
+        )
+
+    def log_likelihood(self):
+        effects = [self.mean(row) / self.multiplier[row] for row in self.rows]
+        covariance = dense_covariance(self.pilot) * np.exp(2 * self.values["log_noise"])
+        left = self.pilot.baseline.target - effects
+        return (
+            stats.multivariate_normal.logpdf(left, cov=covariance) + self.log_likelihood_of_tests()
+        )
+
+    def log_prior(self):
+        values = self.values
+        total = stats.norm.logpdf(values["log_total"], np.log(0.15), 1)
+        total += stats.norm.logpdf(values["log_noise"], 0, 0.5) + self.log_prior_of_shapes()
+        # The program samples these on the log scale.
+        total += sum(values.get("log_half", [])) + sum(values.get("log_slope", []))
+        media = self.pilot.media.channels
+        for prior, medium, size in zip(self.priors, media, values["channel_size"], strict=True):
+            if prior.pooled:
+                total += pooled_law(prior, medium.part, np.exp(values["log_total"])).logpdf(size)
+            else:
+                total += stated_law(prior).logpdf((size - prior.size[0]) / prior.size[1])
+        return total
+
+
+def dense_covariance(pilot):
+    baseline, variances = pilot.baseline, pilot.variances
+    group, errors = baseline.seen.group, variances.errors(baseline)
+    shared = baseline.shared.columns * variances.shared.sd(baseline.shared)
+    own = baseline.own.columns * variances.own_sd(baseline)[group]
+    noise = np.linalg.inv(errors.whitened(np.eye(len(group))))
+    return shared @ shared.T + (own @ own.T) * (group[:, None] == group) + noise @ noise.T
+
+
+def pooled_law(prior, part, total):
+    scale = part * (total + TOTAL_SLACK)
+    if prior.positive:
+        return stats.lognorm(0.8, scale=scale * np.exp(-0.32))
+    shift, width, skew, spread = MULTIPLIER.values()
+    location = scale * shift - part * TOTAL_SLACK
+    return stats.johnsonsu(-skew / spread, 1 / spread, location, scale * width)
+
+
+def stated_law(prior):
+    return stats.t(4, scale=np.sqrt(0.5)) if prior.heavy_tails else stats.norm()
 
 
 def lognormal(value, mean, sd):

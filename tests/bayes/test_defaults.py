@@ -29,9 +29,9 @@ def resolved(days=7, rows=120, scale=1, channel=None, **model):
     return request
 
 
-def test_small_counts_get_the_count_model_and_large_ones_the_normal():
+def test_small_counts_get_the_count_model_and_large_ones_that_of_amounts():
     small, large = resolved(), resolved(scale=100)
-    assert (small.model.likelihood, large.model.likelihood) == ("negative_binomial", "normal")
+    assert (small.model.likelihood, large.model.likelihood) == ("negative_binomial", "student_t")
     assert [request.columns.channels[0].kernel for request in (small, large)] == [
         "delayed",
         "geometric",

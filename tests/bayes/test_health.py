@@ -47,7 +47,12 @@ def test_channels_that_move_together_get_a_joint_effect(checks):
 def test_autocorrelation_is_modelled_by_default_and_reported_when_switched_off(checks):
     sales = SALES - NOISE + WANDERING
     assert checks(sales=sales)["autocorrelation"]["verdict"] == "pass"
-    assert checks({"autocorrelation": False}, sales=sales)["autocorrelation"]["verdict"] == "review"
+    assert (
+        checks({"autocorrelation": False, "trend": False}, sales=sales)["autocorrelation"][
+            "verdict"
+        ]
+        == "review"
+    )
 
 
 def test_spend_that_follows_results_is_noticed(checks):

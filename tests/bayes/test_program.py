@@ -1,6 +1,7 @@
-"""For speed, the Stan program samples other variables than the model has. It is the same model."""
+"""For speed, the Stan programs sample other variables than the models have, to the same effect."""
 
 import json
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,17 +12,18 @@ from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.simulations import RevenueSimulation, SiteSimulation
 from mixwell_stan.programs import executable
-from mixwell_workers.bayes.fit import rough_fit
+from mixwell_workers.bayes.amounts.problem import Problem
+from mixwell_workers.bayes.amounts.program import amounts_program
+from mixwell_workers.bayes.counts.sample import counts_program, posterior_draws, rough_fit
+from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import BayesFitted
-from mixwell_workers.bayes.posterior import posterior_draws
-from mixwell_workers.bayes.stan_data import stan_data
-from mixwell_workers.bayes.starts import Starts
+from mixwell_workers.regression import landmarks
 from mixwell_workers.simulation.generate import simulate
-from tests.bayes.plain import Plain
+from tests.bayes.plain import PlainAmounts, PlainCounts
 
 SAMPLED = (
     *("whitened", "level_deviate", "strength_deviate", "strength_sd"),
-    *("unbounded_retention", "unbounded_delay"),
+    *("unbounded_retention", "unbounded_delay", "unbounded_size"),
 )
 OWN = (
     "retention",
@@ -32,6 +34,7 @@ OWN = (
     "group_intercept",
     "group_coefficient",
     "coefficient_sd",
+    "channel_size",
 )
 STEP = 1e-5
 
@@ -61,41 +64,65 @@ CASES = {
         sites,
         {"saturation": "hill", "kernel": "geometric", "random_slopes": True},
     ),
-    "geos with random slopes and a lift test": (
+    "geos with a lift test": (
         lambda: revenue(2),
-        {"random_slopes": True, "lift_tests": [GEO_TEST | {"standard_error": 1e4}]},
+        {"lift_tests": [GEO_TEST | {"standard_error": 1e4}]},
     ),
-    "student-t with an S curve": (lambda: revenue(1), {"likelihood": "student_t", "free": True}),
+    "positive and delayed": (
+        lambda: revenue(1),
+        {"own": [{"priors": {"positive": True}}, {"saturation": "none", "kernel": "delayed"}]},
+    ),
+    "stated sizes": (
+        lambda: revenue(1),
+        {
+            "own": [
+                {"priors": {"roi": {"mean": 1, "sd": 2}, "positive": True, "heavy_tails": True}},
+                {"priors": {"effect": {"mean": 1, "sd": 1}}, "saturation": "none"},
+            ]
+        },
+    ),
 }
+
+
+def stated(name):
+    """The program, and the function from its values to the plain model."""
+    make, settings = CASES[name]
+    table, columns = make()
+    columns = columns.model_dump()
+    for place, own in enumerate(settings.get("own", [])):
+        columns["channels"][place] = {"name": columns["channels"][place], **own}
+    row = pl.int_range(pl.len())
+    # One period is missing, and so is one target.
+    table = table.with_columns(pl.when(row != 3).then(columns["target"])).filter(row != 5)
+    model = {"family": "bayes", "max_lag": 4} | {k: v for k, v in settings.items() if k != "own"}
+    prepared = prepare(table, FitRequest(dataset_id="none", columns=columns, model=model))
+    request, random = prepared.request, np.random.default_rng(0)
+    design = Design.of(prepared.panel, request.model, request.columns.all_channels)
+    if not request.model.is_count:
+        problem = Problem.of(design, request.columns.all_channels)
+        with pytest.MonkeyPatch.context() as patch:
+            # How little the usual tolerance costs is tested with the landmarks themselves.
+            patch.setattr(landmarks, "TOLERANCE", 1e-6)
+            patch.setattr(landmarks, "RELATIVE_TOLERANCE", 1e-7)
+            reduced = landmarks.Landmarks.of(problem.pilot, problem.measurements)
+        return amounts_program(problem, reduced, random), partial(PlainAmounts, problem)
+    rough = rough_fit(design, request, random)
+    program = counts_program(rough, random)
+    if "patterns" in name:
+        assert program.data["patterns"]
+    else:
+        program.data.update(patterns=0, pattern=[])
+    program.data["run"] = 3 if "in runs" in name else 1
+    return program, partial(PlainCounts, rough)
 
 
 @pytest.fixture(scope="module", params=CASES)
 def case(request, tmp_path_factory):
     """The fast log density, and the plain model with its log Jacobian, at three random points."""
-    make, settings = CASES[request.param]
-    table, columns = make()
-    columns = columns.model_dump()
-    if settings.get("free"):
-        columns["channels"] = [
-            {"name": "social", "free_slope": True, "priors": {"positive": True}},
-            {"name": "search", "saturation": "none", "kernel": "delayed"},
-        ]
-    row = pl.int_range(pl.len())
-    # One period is missing, and so is one target.
-    table = table.with_columns(pl.when(row != 3).then(columns["target"])).filter(row != 5)
-    model = {"family": "bayes", "max_lag": 4} | {k: v for k, v in settings.items() if k != "free"}
-    prepared = prepare(table, FitRequest(dataset_id="none", columns=columns, model=model))
-    random = np.random.default_rng(0)
-    rough = rough_fit(prepared.panel, prepared.request, prepared.request.model, random)
-    data = stan_data(rough)
-    if "patterns" in request.param:
-        assert data["patterns"]
-    else:
-        data |= {"patterns": 0, "pattern": []}
-    data["run"] = 3 if "in runs" in request.param else 1
+    given, plainly = stated(request.param)
     folder = tmp_path_factory.mktemp("program")
-    (path := folder / "data.json").write_text(json.dumps(data, default=lambda a: a.tolist()))
-    program = CmdStanModel(exe_file=executable())
+    (path := folder / "data.json").write_text(json.dumps(given.data, default=lambda a: a.tolist()))
+    program = CmdStanModel(exe_file=executable(given.name))
 
     def transformed(points):
         run = program.sample(
@@ -113,13 +140,12 @@ def case(request, tmp_path_factory):
         return run.stan_variables()
 
     found = []
-    for _ in range(3):
-        point = Starts(rough, data).point(random)
+    for point in given.starts[:3]:
         values = transformed([point, *nudged(point)])
         own = np.hstack([values[n].reshape(len(values[n]), -1) for n in OWN if n in values])
         jacobian = np.linalg.slogdet((own[1:] - own[0]) / STEP)[1]
         fast = program.log_prob(point, path, jacobian=False, sig_figs=17)["lp__"][0]
-        plain = Plain(rough, prepared.panel, {name: draws[0] for name, draws in values.items()})
+        plain = plainly({name: draws[0] for name, draws in values.items()})
         found.append((fast, plain, jacobian))
     return found
 
@@ -139,12 +165,24 @@ def test_the_log_density_is_that_of_the_plain_model_up_to_a_constant(case):
     assert np.ptp(fast - plain) < 1e-3
 
 
+def held_to_the_channels(plain):
+    """The baseline of amounts is drawn in NumPy alone."""
+    shapes = [[np.nan if own is None else own for own in shape] for shape in plain.shapes]
+    shapes = np.nan_to_num(np.transpose(shapes), nan=1.0)[..., None]
+    effects, _ = plain.pilot.media.at(plain.values["channel_size"][:, None], shapes)
+    ends = np.cumsum([0, *(len(medium.lagged) for medium in plain.pilot.media.channels)])
+    found = sum(effects[first : first + len(plain.rows), 0] for first in ends[:-1])
+    assert found * plain.multiplier[plain.rows] == pytest.approx([*map(plain.mean, plain.rows)])
+
+
 def test_predictions_in_numpy_are_those_of_the_plain_model(case):
     plain = case[0][1]
+    if isinstance(plain, PlainAmounts):
+        return held_to_the_channels(plain)
     rough, panel = plain.rough, plain.panel
     values = {name: np.array([[value]]) for name, value in plain.values.items()}
     draws = posterior_draws(rough, values | {"lp__": np.zeros((1, 1))}, seed=0)
-    model = BayesFitted(plain.structure, panel.group_names, rough.relative_noise, draws)
+    model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [])
     model = BayesFitted.from_bytes(model.to_bytes())
     (predicted,) = model.on(panel).expected(plain.rows, np.ones((1, len(panel.channels))))
     assert predicted[:, 0] == pytest.approx([plain.mean(row) for row in plain.rows], rel=1e-9)

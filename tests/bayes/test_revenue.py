@@ -34,7 +34,7 @@ def default(fit):
 
 def test_revenue_gets_saturation_a_calendar_and_about_the_true_shares(default):
     model = default.summary["request"]["model"]
-    assert (model["likelihood"], model["history"], model["trend"]) == ("normal", "steady", True)
+    assert (model["likelihood"], model["history"], model["trend"]) == ("student_t", "steady", True)
     assert ("half_saturation", "tv") in default.parameters
     assert default.converged()
     assert sum(shares(default)) == pytest.approx(1)
@@ -56,14 +56,14 @@ def test_a_holdout_is_judged_by_a_model_that_never_saw_it(default, fit):
     ("change", "columns"),
     [
         (lambda table: table.with_columns(pl.col("revenue") * 1000), COLUMNS),
-        (lambda table: table.with_columns(pl.col("social") * 1000), COLUMNS),
+        (lambda table: table.with_columns(pl.col(COLUMNS["channels"]) * 1000), COLUMNS),
         (lambda table: table.sample(fraction=1, shuffle=True, seed=0), COLUMNS),
         (
             lambda table: table.rename({"tv": "zapping", "revenue": "a"}),
             COLUMNS | {"target": "a", "channels": ["zapping", *COLUMNS["channels"][1:]]},
         ),
     ],
-    ids=["target x 1000", "channel x 1000", "shuffled rows", "renamed columns"],
+    ids=["target x 1000", "all spends x 1000", "shuffled rows", "renamed columns"],
 )
 def test_shares_do_not_depend_on_units_order_or_names(default, fit, change, columns):
     assert shares(fit(change(MADE.table), columns)) == pytest.approx(shares(default), abs=0.01)

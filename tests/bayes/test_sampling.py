@@ -7,9 +7,9 @@ import pytest
 from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.convergence import Convergence
-from mixwell_workers.bayes.fit import rough_fit
+from mixwell_workers.bayes.counts.sample import counts_program, rough_fit
+from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.sampling import Sampler
-from mixwell_workers.bayes.stan_data import stan_data
 from mixwell_workers.work import Workspace
 
 DRAWS = 1000
@@ -20,10 +20,11 @@ def sample(tmp_path):
     def run(*verdicts):
         """Each verdict in turn is an ESS, and whether the latest draw diverged."""
         random, left = np.random.default_rng(0), iter(verdicts)
-        table = pl.DataFrame({"sales": random.normal(100, 1, 30)})
+        table = pl.DataFrame({"sales": random.poisson(3, 30)})
         model = {"family": "bayes", "chains": 1}
         ready = prepare(table, FitRequest(dataset_id="x", columns={"target": "sales"}, model=model))
-        rough = rough_fit(ready.panel, ready.request, ready.request.model, random)
+        design = Design.of(ready.panel, ready.request.model, [])
+        program = counts_program(rough_fit(design, ready.request, random), random)
 
         def judge(values):
             ess, diverged = next(left)
@@ -31,7 +32,7 @@ def sample(tmp_path):
             values["divergent__"][0, -1] = diverged
             return Convergence(np.array([ess]), np.array([ess]), np.ones(1))
 
-        sampled = Sampler(rough, stan_data(rough), judge, random, Workspace(tmp_path, 1)).sample()
+        sampled = Sampler(program, design.model, judge, random, Workspace(tmp_path, 1)).sample()
         return sampled.attempts, sampled.draws, sampled.has_failed
 
     return run

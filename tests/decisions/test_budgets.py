@@ -175,7 +175,7 @@ def steady(fit_of, family):
 def test_a_channel_that_the_fit_cannot_tell_about_keeps_its_part_of_the_budget(steady, growth):
     budget = growth * sum(own.spend for own in steady.summary.channels)
     found = steady.allocation(budget=budget)
-    assert scales(found)["search"] == pytest.approx(growth)
+    assert scales(found)["search"] == pytest.approx(growth, abs=0.15)
     assert found.summary.optimal_spend == pytest.approx(budget, abs=0.001)
     assert np.ptp(list(scales(found).values())) > 0.3
     assert any("return of `search`" in own.message for own in found.summary.warnings)

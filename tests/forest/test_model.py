@@ -8,7 +8,7 @@ import pytest
 
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.forest.model import ForestFitted
-from mixwell_workers.forest.validation import seasonal_naive
+from mixwell_workers.analysis.holdout import seasonal_naive
 from tests.support.forests import SHOP, fit, resolve, revenue, shop
 
 

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from mixwell.data.panel import Frequency, Ints, Mask, Panel
 
 Times = NDArray[np.datetime64] | Ints
-Unit = Literal["day", "month", "number"]
+Unit = Literal["day", "month", "fiscal month", "number"]
 
 DAYS_PER_MONTH = 365.25 / 12
 NAMED_STEPS: dict[tuple[Unit, int], Frequency] = {
     ("day", 1): "day",
     ("day", 7): "week",
     ("month", 1): "month",
+    ("fiscal month", 1): "month",
     ("month", 3): "quarter",
     ("month", 12): "year",
 }
@@ -27,6 +28,9 @@ class Grid:
 
     unit: Unit
     step: int
+    start: float = 0.0
+    length: float = DAYS_PER_MONTH
+    """Fiscal months, of four or five weeks, lie near `start` + `length` x a whole number."""
 
     @property
     def frequency(self) -> Frequency:
@@ -41,16 +45,20 @@ class Grid:
         return f"one {self.frequency} apart"
 
     def ticks(self, times: Times) -> Ints:
+        if self.unit == "fiscal month":
+            return np.rint((times.astype(np.int64) - self.start) / self.length).astype(np.int64)
         return (times.astype("datetime64[M]") if self.unit == "month" else times).astype(np.int64)
 
     def fits(self, earlier: Times, later: Times) -> Mask:
         """Whether each pair of times is a whole number of periods apart."""
         ticks = self.ticks(later) - self.ticks(earlier)
         whole: Mask = ticks % self.step == 0
-        if self.unit == "month":
+        if self.unit in ("month", "fiscal month"):
             # A week's slack admits month ends and "the first Monday".
             days = later.astype(np.int64) - earlier.astype(np.int64)
-            whole &= (ticks > 0) & (np.abs(days - ticks * DAYS_PER_MONTH) < 8)
+            whole &= (ticks > 0) & (
+                np.abs(days - ticks * DAYS_PER_MONTH) < 8 + 5 * (self.unit != "month")
+            )
         return whole
 
 
@@ -63,9 +71,22 @@ def settle_grid(earlier: Times, later: Times) -> Grid:
     if unit == "day" and np.median(steps) >= 28:
         months, even = Grid("month", 1), np.gcd.reduce(steps)
         monthly = months.fits(earlier, later)
+        if not monthly.all() and (fiscal := _fiscal_grid(earlier, later)):
+            return fiscal
         if (monthly.all() and even != 28) or (monthly.mean() >= 0.7 and even < 28):
             return Grid("month", _step((months.ticks(later) - months.ticks(earlier))[monthly]))
     return Grid(unit, _step(steps))
+
+
+def _fiscal_grid(earlier: Times, later: Times) -> Grid | None:
+    """Months of whole weeks, as in a 4-4-5 calendar. One may have six, to keep up with the year."""
+    steps = later.astype(np.int64) - earlier.astype(np.int64)
+    if (steps % 7).any() or not 0.2 <= np.mean(steps == 35) <= 0.5:
+        return None
+    days = np.union1d(earlier, later).astype(np.int64)
+    months = np.r_[0, np.cumsum(np.rint(np.diff(days) / DAYS_PER_MONTH))]
+    length, start = np.polyfit(months, days, 1)
+    return Grid("fiscal month", 1, start, length)
 
 
 def _step(steps: Ints) -> int:
@@ -78,8 +99,7 @@ def _step(steps: Ints) -> int:
 
 
 def grid_of(panel: Panel) -> Grid:
-    for (unit, step), frequency in NAMED_STEPS.items():
-        if frequency == panel.frequency:
-            return Grid(unit, step)
     follows = np.diff(panel.group) == 0
-    return settle_grid(panel.time[:-1][follows], panel.time[1:][follows])
+    settled = settle_grid(panel.time[:-1][follows], panel.time[1:][follows])
+    named = (Grid(*key) for key, frequency in NAMED_STEPS.items() if frequency == panel.frequency)
+    return settled if settled.unit == "fiscal month" else next(named, settled)

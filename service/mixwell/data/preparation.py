@@ -11,6 +11,7 @@ from mixwell.data.findings import Findings
 from mixwell.data.footprint import check_size
 from mixwell.data.limits import Limits
 from mixwell.data.panel import Panel
+from mixwell.data.plausibility import check_values
 from mixwell.data.roles import Roles
 from mixwell.data.suitability import check_suitability
 from mixwell.schemas.base import settled
@@ -47,12 +48,23 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
         except InvalidInputError as error:
             findings.errors += error.problems
     check_suitability(roles, panel, request)
+    check_values(roles, request.columns)
     findings.raise_errors()
     if limits:
         check_size(table, request, limits)
-    if request.model.history == "steady":
-        panel = panel.with_steady_history(settled(request.model.max_lag))
-    return Prepared(panel, request, findings.warnings)
+    return Prepared(_with_history(panel, request), request, findings.warnings)
+
+
+def fitted_panel(table: pl.DataFrame, fit: FitRequest) -> Panel:
+    """What a stored fit saw. It is not judged again, as checks may have grown stricter since."""
+    roles = Roles(table, Findings(), fit.columns.time, fit.columns.group)
+    return _with_history(draft_panel(roles, fit.columns), fit)
+
+
+def _with_history(panel: Panel, request: FitRequest) -> Panel:
+    if request.model.history != "steady":
+        return panel
+    return panel.with_steady_history(settled(request.model.max_lag))
 
 
 def _resolved(request: FitRequest, panel: Panel) -> FitRequest:

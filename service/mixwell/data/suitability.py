@@ -35,7 +35,7 @@ def check_suitability(roles: Roles, panel: Panel, request: FitRequest) -> None:
         return
     # A forest's folds ask for more rows, and it says so itself.
     if model.family == "bayes" and not is_prior_only:
-        _check_rows(len(target), panel, request, findings)
+        _check_rows(len(target), panel, findings)
     least_events = 5 + len(panel.channels)
     if is_count and target.sum() < least_events:
         message = (
@@ -69,18 +69,15 @@ def _refuse_non_counts(roles: Roles, name: str) -> bool:
     return any(refused)
 
 
-def _check_rows(rows: int, panel: Panel, request: FitRequest, findings: Findings) -> None:
-    """A row for each slope and three to spare. Priors see to the shapes of curves."""
-    model = request.model
-    calendar = 2 * (model.seasons or 0) + bool(model.trend)
-    needed = 4 + len(panel.channels) + len(panel.control_terms) + calendar
+def _check_rows(rows: int, panel: Panel, findings: Findings) -> None:
+    """A row for each slope and three to spare. Priors see to the calendar and to curves."""
+    needed = 4 + len(panel.channels) + len(panel.control_terms)
     if rows < needed:
         message = (
             f"The data has {counted(rows, 'row')} with a target. A model of "
-            f"{counted(len(panel.channels), 'channel')}, "
-            f"{counted(len(panel.control_terms), 'control term')} and "
-            f"{counted(calendar, 'term')} of trend and season needs at least {needed}. Add data, "
-            "or ask for less."
+            f"{counted(len(panel.channels), 'channel')} and "
+            f"{counted(len(panel.control_terms), 'control term')} needs at least {needed}. Add "
+            "data, or ask for less."
         )
         findings.error("too_few_rows", message, "dataset_id")
 

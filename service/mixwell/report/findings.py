@@ -21,15 +21,18 @@ def fit_findings(summary: FitSummary) -> list[str]:
     if not summary.channels:
         return [f"This fit has no channels. It describes the baseline of {outcome(request)}."]
     by_size = sorted(summary.channels, key=lambda row: -row.contribution.mean)
-    helped = [row for row in by_size if row.contribution.lower > 0]
-    harmed = [row for row in by_size if row.contribution.upper < 0]
-    unclear = [row for row in by_size if row.contribution.lower <= 0 <= row.contribution.upper]
+    assumed = [row for row in by_size if row.is_assumed]
+    judged = [row for row in by_size if not row.is_assumed]
+    helped = [row for row in judged if row.contribution.lower > 0]
+    harmed = [row for row in judged if row.contribution.upper < 0]
+    unclear = [row for row in judged if row.contribution.lower <= 0 <= row.contribution.upper]
     found = [
         _largest(helped, by_size, request),
         _returns(helped, request),
-        _next_unit(by_size) if summary.health.verdict != "fail" else "",
+        _next_unit(judged) if summary.health.verdict != "fail" else "",
         _harmful(harmed, request),
         _unclear(unclear),
+        _assumed(assumed, request),
     ]
     return [finding for finding in found if finding]
 
@@ -102,6 +105,19 @@ def _unclear(unclear: list[ChannelResult]) -> str:
     return (
         f"The data cannot tell the contribution of {_listed(unclear)} from zero. "
         "That is not proof of no effect."
+    )
+
+
+def _assumed(assumed: list[ChannelResult], request: FitRequest) -> str:
+    """A prior that is mostly positive gives a clear interval whatever the data say."""
+    if not assumed:
+        return ""
+    priors = {channel.name: channel.priors for channel in request.columns.all_channels}
+    has_own = [(own := priors[row.channel]) and own.has_size for row in assumed]
+    source = "the prior" if any(has_own) else "a channel's spend and the others' returns"
+    return (
+        f"The contribution of {_listed(assumed)} is more assumed than measured: the data say "
+        f"little, so it mostly follows from {source}."
     )
 
 

@@ -81,7 +81,8 @@ def _timing(fit: FitResults) -> list[str]:
     alike: dict[str, list[str]] = {}
     for row in fit.channels[:3]:
         mean = means.get(row.channel)
-        if row.contribution.lower > 0 and mean is not None and len(mean) > 1 and mean.sum() > 0:
+        is_clear = row.contribution.lower > 0 and not row.is_assumed
+        if is_clear and mean is not None and len(mean) > 1 and mean.sum() > 0:
             peak, most = int(mean.argmax()), int((mean.cumsum() >= 0.9 * mean.sum()).argmax())
             end = f"within {counted(most, fit.period)}" if most else f"in the same {fit.period}"
             peaks = f" (peaking after {peak})" if peak else ""
@@ -120,7 +121,8 @@ def _channels(fit: FitResults) -> Listing | None:
     caption = (
         f"Contributions are in units of {outcome(fit.summary.request)}, and ROI is that per unit "
         "of spend (or per visit or click, for a channel that has no cost column). Under each "
-        f"estimate is its {fit.level} interval."
+        f"estimate is its {fit.level} interval. Evidence is how much of it comes from the data "
+        "and not from the prior."
     )
     return Listing("At a glance", caption, channel_table(fit.summary, fit.shares))
 

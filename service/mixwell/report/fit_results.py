@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from mixwell.data.assembly import assemble
+from mixwell.data.preparation import fitted_panel
 from mixwell.data.panel import Frequency, Panel
 from mixwell.report import vega
 from mixwell.report.words import level
@@ -29,7 +29,7 @@ class FitResults:
     def of(cls, outputs: Outputs) -> "FitResults":
         summary = FitSummary.model_validate_json(outputs.document("summary"))
         dataset = datasets.get(outputs.store, outputs.job.owner, summary.request.dataset_id)
-        panel, _ = assemble(datasets.table(outputs.store, dataset), summary.request.columns)
+        panel = fitted_panel(datasets.table(outputs.store, dataset), summary.request)
         shares = Shares.model_validate_json(outputs.document("shares"))
         curves = Curves.model_validate_json(outputs.document("curves"))
         return cls(outputs, summary, shares, curves, dataset.name, panel)

@@ -7,7 +7,7 @@ from mixwell.report.words import NOTHING, amount, chance, middle, number, percen
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.comparisons import ComparisonSummary
-from mixwell.schemas.results import FitSummary, Shares
+from mixwell.schemas.results import ChannelResult, FitSummary, Shares
 from mixwell.schemas.scenarios import ScenarioSummary
 
 
@@ -46,6 +46,12 @@ def _share(estimate: Estimate | None) -> Cell | str:
     return Cell(percent(estimate.mean), f"{percent(estimate.lower)} to {percent(estimate.upper)}")
 
 
+def _evidence(row: ChannelResult) -> Cell | str:
+    if row.evidence is None:
+        return NOTHING
+    return Cell(f"{row.evidence:.0%}", "assumed" if row.is_assumed else "measured")
+
+
 def channel_table(summary: FitSummary, shares: Shares | None = None) -> Table:
     rows = sorted(summary.channels, key=lambda row: -row.contribution.mean)
     effects = {row.channel: row.effect_share for row in shares.channels} if shares else {}
@@ -59,6 +65,7 @@ def channel_table(summary: FitSummary, shares: Shares | None = None) -> Table:
             "True ROI": [number(row.truth.roi if row.truth else None) for row in rows],
             "Marginal ROI": [estimated(row.marginal_roi) for row in rows],
             "Chance it helps": [chance(row.probability_positive) for row in rows],
+            "Evidence": [_evidence(row) for row in rows],
         }
     )
 

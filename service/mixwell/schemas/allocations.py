@@ -86,7 +86,7 @@ class AllocatedChannel(Schema):
     marginal_roi: Estimate | None
     """The return on the tenth of spend around `optimal`. Null at zero, and for visits."""
     extrapolated: bool
-    """Whether its mean active period would exceed the largest that the fit saw."""
+    """Whether a group's mean active period would exceed its largest in the fit."""
 
 
 class AllocationSummary(Summary):

@@ -60,8 +60,8 @@ class ChannelPriors(Schema):
     share: Belief | None = None
     """The part of the whole target that the channel brings: 0.05 is 5%."""
     rate_ratio: Belief | None = None
-    """For counts: the event rate with the channel held at its typical level (the mean of its
-    values above zero), over the rate without it."""
+    """For counts: the event rate with the channel held at its typical level (that at which
+    most of it is bought), over the rate without it."""
     effect: Belief | None = None
     """The `effect` parameter itself."""
     heavy_tails: bool | None = None
@@ -88,6 +88,10 @@ class ChannelPriors(Schema):
             if (belief := getattr(self, name)) and not belief.is_positive:
                 raise ValueError(f"`{name}` must be above zero.")
         return self
+
+    @property
+    def has_size(self) -> bool:
+        return any(getattr(self, name) for name in SIZES)
 
     def over(self, fallback: "ChannelPriors") -> "ChannelPriors":
         """These priors, and the fallback's wherever these are silent."""

@@ -9,6 +9,17 @@ from mixwell.schemas.truth import TrueChannel
 
 Verdict = Literal["pass", "review", "fail"]
 
+FORMAT_VERSION = 2
+# From this much evidence, an estimate is called measured and not assumed.
+MEASURED = 0.5
+
+
+def newer_format(version: int) -> str:
+    return (
+        f"This result is stored in format {version}, and this release reads up to format "
+        f"{FORMAT_VERSION}. Upgrade Mixwell."
+    )
+
 
 class Provenance(Schema):
     data_hash: str | None = None
@@ -22,7 +33,7 @@ class Provenance(Schema):
 class Summary(Schema):
     """What the result document of every kind of job has."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     provenance: Provenance = Provenance()
 
 
@@ -75,8 +86,15 @@ class ChannelResult(Schema):
     marginal_roi: Estimate | None
     """The return on 10% more spend."""
     probability_positive: float
+    evidence: float | None = None
+    """From 0 to 1: how much of the estimate is the data's, and not the prior's. Below a half, it
+    is more assumed than measured. Null for the published forest, and for fits of format 1."""
     truth: TrueChannel | None = None
     """Known only for simulated data."""
+
+    @property
+    def is_assumed(self) -> bool:
+        return self.evidence is not None and self.evidence < MEASURED
 
 
 class FitSummary(Summary):
@@ -130,8 +148,8 @@ class ResponseCurve(Band):
     """The total within the window. For an organic channel, its exposure."""
     current_spend: float
     extrapolated: list[bool]
-    """Whether the mean active period would then exceed the largest that was observed, or
-    fall below the smallest."""
+    """Whether a group's mean active period would then exceed its largest, or the mean active
+    period fall below the smallest."""
 
 
 class ShapDependence(Schema):

@@ -16,15 +16,3 @@ real negative_binomial_fit(data vector counts, vector log_odds, real dispersion,
          - dispersion * sum(log_total)
          + dot_product(occurrences, lgamma(distinct + dispersion) - lgamma(dispersion));
 }
-
-/** The normal log likelihood of independent residuals, up to a constant. */
-real normal_fit(vector residual, real noise) {
-  return -0.5 * dot_self(residual) / square(noise) - rows(residual) * log(noise);
-}
-
-/** The Student-t log likelihood of independent residuals, up to a constant. */
-real student_t_fit(vector residual, real noise, real degrees) {
-  return rows(residual) * (lgamma((degrees + 1) / 2) - lgamma(degrees / 2) - log(noise)
-                           - 0.5 * log(degrees))
-         - (degrees + 1) / 2 * sum(log(1 + square(residual) * inv(square(noise) * degrees)));
-}

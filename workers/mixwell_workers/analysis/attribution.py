@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.findings import figure
+from mixwell.data.headroom import headroom
 from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import ChannelResult, ChannelShare, ResponseCurve, Shares
@@ -52,11 +53,11 @@ class Attribution:
         """[paid channel]"""
         return self.panel.spend[self.rows].sum(axis=0)  # type: ignore[no-any-return]
 
-    def channels(self) -> list[ChannelResult]:
+    def channels(self, evidence: Floats | None) -> list[ChannelResult]:
         spends = dict(zip(self.panel.paid, self.spend, strict=True))
         results = []
-        for name, gained, response in zip(
-            self.panel.channels, self.contributions, self.response, strict=True
+        for index, (name, gained, response) in enumerate(
+            zip(self.panel.channels, self.contributions, self.response, strict=True)
         ):
             spend = spends.get(name)
             extra = response[SCALES.index(1 + MARGIN)] - gained
@@ -68,6 +69,7 @@ class Attribution:
                     roi=estimate(gained / spend, self.interval) if spend else None,
                     marginal_roi=estimate(extra / spend / MARGIN, self.interval) if spend else None,
                     probability_positive=np.mean(gained > 0),
+                    evidence=None if evidence is None else evidence[index],
                 )
             )
         return results
@@ -109,7 +111,7 @@ class Attribution:
     def response_curves(self) -> list[ResponseCurve]:
         scales = np.array([0.0, 1.0, *SCALES])
         order = np.argsort(scales)
-        curves = []
+        curves, room = [], headroom(self.panel, self.rows, self.panel)
         for index, (name, gained) in enumerate(
             zip(self.panel.channels, self.contributions, strict=True)
         ):
@@ -123,7 +125,9 @@ class Attribution:
                     channel=name,
                     spend=scales[order] * current,
                     current_spend=current,
-                    extrapolated=((levels > exposure.max()) | (levels < exposure.min())).tolist(),
+                    extrapolated=(
+                        (scales[order] > room[index]) | (levels < exposure.min())
+                    ).tolist(),
                     **band(draws, self.interval),
                 )
             )

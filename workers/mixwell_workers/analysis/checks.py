@@ -13,6 +13,7 @@ from mixwell_workers.analysis.estimates import estimate
 from mixwell_workers.analysis.fitted import FittedRows
 
 INSEPARABLE_BELOW = -0.7
+MOST_BROUGHT = 0.6
 
 
 def judged(
@@ -52,11 +53,31 @@ def coverage_check(name: str, held_out: FittedRows, interval: float) -> Check:
     return judged(name, coverage, fact, [fact, advice] if coverage < least else [])
 
 
+def units_check(apart: list[str]) -> list[Check]:
+    """`apart` are the channels whose amounts seem to be in other units than the rest."""
+    message = (
+        f"The amounts of {listed(apart)} seem to be in other units than the other channels', such "
+        "as views. That was allowed for, but ROI is per unit, so do not compare it or move a budget "
+        "by it. Name each one's cost in its `spend`."
+    )
+    return [judged("units", None, "", [message], apart)] if apart else []
+
+
 def baseline_check(fitted: FittedRows) -> Check:
     target = fitted.panel.target[fitted.panel.observed]
     negative = float(np.mean(fitted.baseline < 0))
+    if np.mean(target < 0) > 0.02:
+        fine = "The target is a net figure, so it may be negative without the channels."
+        return judged("baseline", negative, fine, [])
     if negative <= 0.05 + np.mean(target < 0):
-        return judged("baseline", negative, "The target stays plausible without the channels.", [])
+        brought = float(1 - fitted.baseline.sum() / fitted.mean.sum())
+        concern = (
+            f"The channels get {brought:.0%} of the target, so the answer rests on how they would "
+            "act near zero spend, which is seldom seen. If that is too much, add the controls that "
+            "drive both spend and the target."
+        )
+        fine = "The target stays plausible without the channels."
+        return judged("baseline", negative, fine, [concern] if brought > MOST_BROUGHT else [])
     return Check(
         name="baseline",
         verdict="fail" if fitted.baseline.sum() < 0 < target.min() else "review",

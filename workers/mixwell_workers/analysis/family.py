@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from mixwell.data.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Check, Parameter, ShapDependence
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.model import FittedModel
@@ -18,6 +19,8 @@ class FamilyFit:
     parameters: list[Parameter]
     carryover: list[CarryoverCurve]
     checks: list[Check]
+    evidence: Floats | None
+    """[channel] How much of its estimate is the data's. None for a method with no prior."""
     residual_checks: Callable[[FittedRows], list[Check]] = lambda fitted: []
     """Checks that need the fitted values of every row."""
     learned: bool = True

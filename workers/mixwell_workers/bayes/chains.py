@@ -6,16 +6,19 @@ import re
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from cmdstanpy import CmdStanModel
 
 from mixwell.data.panel import Floats
-from mixwell_workers.bayes.starts import Point
 from mixwell_workers.work import WorkError, Workspace
 
 logging.getLogger("cmdstanpy").disabled = True
+
+Point = dict[str, Any]
+Values = dict[str, Floats]
 
 # What CmdStan prints when a chain cannot begin. CmdStanPy's error leaves out the first, and after
 # the second CmdStan exits as if all were well.
@@ -40,7 +43,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Chains:
-    values: dict[str, Floats]
+    values: Values
     """[chain, draw, ...] The program's variables, and the sampler's, such as `divergent__`."""
     positions: Floats
     """[chain, draw, parameter] Unconstrained. Empty unless the run was `with_gradients`."""

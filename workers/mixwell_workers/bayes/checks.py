@@ -1,24 +1,36 @@
 """Health checks on the chains and on what the posterior learned."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import logit
-from scipy.stats import beta, truncnorm
+from scipy.stats import beta
 
+from mixwell.data.findings import figure
+from mixwell.data.panel import Floats
 from mixwell.schemas.results import Check, Verdict
-from mixwell_workers.analysis.checks import about, judged
-from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_ESS, USABLE_R_HAT
-from mixwell_workers.bayes.model import Draws
-from mixwell_workers.bayes.posterior import Quantity
-from mixwell_workers.bayes.rough import RoughFit
-from mixwell_workers.bayes.sampling import Sampled
+from mixwell_workers.analysis.checks import about, coverage_check, judged
+from mixwell_workers.analysis.counterfactual import totals
+from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout
+from mixwell_workers.bayes.chains import Values
+from mixwell_workers.bayes.convergence import (
+    GOOD_ESS,
+    GOOD_R_HAT,
+    USABLE_ESS,
+    USABLE_R_HAT,
+    Convergence,
+)
+from mixwell_workers.bayes.model import BayesFitted
+from mixwell_workers.bayes.posterior import Posterior, Quantity
 
+# A lift test that is this many sds from what the data say conflicts with them.
+CONFLICT = 2.5
 # A posterior whose sd is above this part of its prior's has learned little.
 ECHO = 0.75
 RUN_LONGER = "Raise `draws` and `warmup`, or give the model fewer things to tell apart."
 
 
-def sampler_checks(sampled: Sampled, found: list[Quantity]) -> list[Check]:
-    convergence, divergent = sampled.convergence, sampled.values["divergent__"]
+def sampler_checks(convergence: Convergence, values: Values, found: list[Quantity]) -> list[Check]:
+    divergent = values["divergent__"]
     r_hat, ess = convergence.worst_r_hat, convergence.least_ess
     worst = found[int(convergence.r_hat.argmax())]
     worst_name = f"`{worst.name}`" + (f" of `{worst.term}`" if worst.term else "")
@@ -57,38 +69,68 @@ def sampler_checks(sampled: Sampled, found: list[Quantity]) -> list[Check]:
     ]
 
 
-def learning_check(rough: RoughFit, draws: Draws) -> Check:
-    """Whether the data said anything about the size of each channel's effect."""
-    draws, ratios = draws.thinned(100), {}
-    for space, name in zip(rough.spaces, rough.design.panel.channels, strict=True):
-        retention, delay, half, slope = draws.shape[:, space.channel]
-        last_lag = max(rough.design.structure.max_lag - 1, 1)
-        shapes = np.vstack([logit([retention, delay / last_lag]), np.log([half, slope])])
-        size = draws.coefficient[space.channel] * space.terms(shapes)[1]
-        mean, sd = space.prior.size[0], rough.size_sd[space.channel]
-        prior_sd = sd * (truncnorm.std(-mean / sd, np.inf) if space.prior.positive else 1)
-        ratios[name] = float(size.std() / prior_sd)
-    echoes = [name for name, ratio in ratios.items() if ratio > ECHO]
-    concerns = about(
-        echoes,
-        "The effect of {} is little more than its prior. That means the data cannot tell, not that "
-        "there is no effect. Vary the exposure more, or add a lift test or an `roi` prior.",
+def holdout_check(holdout: Holdout, interval: float) -> Check:
+    """Wide intervals hold anything, so the forecast must also stand up to a naive one."""
+    check = coverage_check("holdout", holdout.fitted, interval)
+    own, naive = holdout.error(), holdout.error("seasonal_naive")
+    fact = f"RMSE is {figure(own)}, against {figure(naive)} for a seasonal-naive forecast."
+    if own <= TOLERATED_LOSS * naive:
+        return check.model_copy(update={"message": f"{check.message} {fact}"})
+    message = f"On the holdout, {fact} The model should beat it. {MISSING}"
+    return check.model_copy(update={"verdict": "review", "message": message})
+
+
+def lift_check(posterior: Posterior, model: BayesFitted) -> Check:
+    """Whether each lift test agrees with what the data say without it."""
+    tests, surprises = posterior.design.lift_tests, posterior.lift_surprises
+    if surprises is None:
+        surprises = _surprises_after_fitting(posterior, model)
+    odd = [(test, z) for test, z in zip(tests, surprises, strict=True) if abs(z) > CONFLICT]
+    concerns = [
+        f"The lift test of `{test.channel}` found {figure(test.lift)}, which is {abs(z):.1f} "
+        f"standard errors {'more' if z > 0 else 'less'} than the data suggest."
+        for test, z in odd
+    ]
+    advice = (
+        "The estimate is a compromise between them. Check the test's dates, groups and units. If "
+        "they are right, look for a missing control."
     )
-    fine = "The data inform every effect."
-    return judged("prior_only", max(ratios.values()), fine, concerns, echoes)
+    return judged(
+        "lift_tests",
+        float(np.abs(surprises).max()),
+        "The lift tests agree with the data.",
+        concerns and [*concerns, advice],
+        [test.channel for test, _ in odd],
+    )
 
 
-def delay_check(rough: RoughFit, draws: Draws) -> Check:
+def _surprises_after_fitting(posterior: Posterior, model: BayesFitted) -> Floats:
+    """[test] The fit has been drawn towards each test, so what it leaves has a smaller sd."""
+    panel, found = posterior.design.whole, []
+    for test in posterior.design.lift_tests:
+        rows = panel.rows_in(test, test.groups)
+        dark = np.outer(rows, np.array(panel.channels) == test.channel)
+        without = replace(panel, exposure=panel.exposure * ~dark)
+        lift = (totals(model, panel, rows) - totals(model, without, rows))[0, 0]
+        left = max(1 - lift.var() / test.standard_error**2, 0.05)
+        found.append((test.lift - lift.mean()) / test.standard_error / np.sqrt(left))
+    return np.array(found)
+
+
+def delay_check(posterior: Posterior) -> Check:
     """Whether the timing of each effect was learned, and fits within `max_lag`."""
-    structure, echoes, cut_off = rough.design.structure, [], []
+    design, draws, echoes, cut_off = posterior.design, posterior.draws, [], []
+    structure = design.structure
     last_lag = structure.max_lag - 1
-    for space, name in zip(rough.spaces, rough.design.panel.channels, strict=True):
-        form = structure.channels[space.channel]
-        retention, delay = draws.shape[:2, space.channel]
+    for index, name in enumerate(design.panel.channels):
+        form = structure.channels[index]
+        retention, delay = draws.shape[:2, index]
         if not last_lag:
             continue
         at_the_end = np.mean(form.weights(retention, delay, structure.max_lag)[-1] > 0.3)
-        if form.delayed and delay.std() > ECHO * last_lag * beta.std(*space.prior.delay):
+        if form.delayed and delay.std() > ECHO * last_lag * beta.std(
+            *posterior.priors[index].delay
+        ):
             echoes.append(name)
         elif at_the_end > 0.5:
             cut_off.append(name)

@@ -7,14 +7,16 @@ from typing import Self
 import numpy as np
 
 from mixwell.data.defaults.bayes_checks import pools_groups
-from mixwell.data.panel import Floats, Ints, Mask, Panel
-from mixwell.schemas.bayes import BayesModel
+from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.schemas.bayes import BayesModel, LiftTest
+from mixwell.schemas.columns import Channel
 from mixwell_workers.bayes.structure import Structure
-from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.features.lags import Timeline
 
 
 @dataclass(frozen=True)
 class Design:
+    model: BayesModel
     structure: Structure
     whole: Panel
     """With the rows whose target is missing or held out."""
@@ -31,7 +33,8 @@ class Design:
     pools_groups: bool
 
     @classmethod
-    def of(cls, panel: Panel, structure: Structure, model: BayesModel) -> Self:
+    def of(cls, panel: Panel, model: BayesModel, channels: list[Channel]) -> Self:
+        structure = Structure.of(panel, model, channels)
         seen, is_pooled = panel.observed, pools_groups(model, panel)
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))
@@ -41,6 +44,7 @@ class Design:
             means /= np.bincount(panel.group)[:, None]
             means -= means.mean(axis=0)
         return cls(
+            model,
             structure,
             panel,
             panel.take(seen),
@@ -56,10 +60,6 @@ class Design:
         """[row] Counts as they are, and any other target on the link scale."""
         target = self.panel.target
         return target if self.structure.is_count else target / self.multiplier
-
-    @cached_property
-    def follows(self) -> Mask:
-        return follows_previous(self.panel)
 
     @cached_property
     def first_row(self) -> Ints:
@@ -79,17 +79,37 @@ class Design:
         """The order of the Stan program's slopes."""
         return np.concatenate(self.column_kinds)
 
+    @cached_property
+    def lift_tests(self) -> list[LiftTest]:
+        """A holdout may hide part of a test, and the rest cannot be held to the whole lift."""
+        whole, tests = self.whole, [] if self.model.prior_only else self.model.lift_tests
+        return [test for test in tests if whole.observed[whole.rows_in(test, test.groups)].all()]
+
+    def tested(self, test: LiftTest) -> Ints:
+        """Its rows."""
+        return np.flatnonzero(self.whole.rows_in(test, test.groups)[self.whole.observed])
+
+    def dark(self, test: LiftTest) -> Floats:
+        """[tested row, lag] The exposure of its channel, had that been dark in those rows."""
+        whole, rows = self.whole, self.whole.rows_in(test, test.groups)
+        timeline = self.structure.timeline(replace(whole, exposure=whole.exposure * ~rows[:, None]))
+        return timeline.lagged(whole.channels.index(test.channel), np.flatnonzero(rows))
+
+    def around_now(self, channel: int, leads: tuple[int, ...]) -> Floats:
+        """[row, lag or lead] A channel's exposure at its first three lags, then at these leads."""
+        timeline, group = self.timeline, self.panel.group
+        last_slot = timeline.slot[np.r_[self.first_row[1:], len(group)] - 1][group]
+        ahead = np.minimum(timeline.slot[:, None] + leads, last_slot[:, None])
+        return np.hstack([timeline.lagged(channel)[:, :3], timeline.values[ahead, channel]])
+
     def group_sums(self, values: Floats) -> Floats:
         """[group, ...] of [row, ...]"""
         return np.add.reduceat(values, self.first_row)
 
     @cached_property
     def group_level(self) -> Floats:
-        """[row] A first guess at the link: its group's mean."""
-        if self.structure.is_count:
-            overall = (self.observed.sum() + 0.5) / self.multiplier.sum()
-            events = self.group_sums(self.observed) + 0.5
-            level = np.log(events / (self.group_sums(self.multiplier) + 0.5 / overall))
-        else:
-            level = self.group_sums(self.observed) / np.bincount(self.panel.group)
+        """[row] A first guess at the log rate of counts: its group's mean."""
+        overall = (self.observed.sum() + 0.5) / self.multiplier.sum()
+        events = self.group_sums(self.observed) + 0.5
+        level = np.log(events / (self.group_sums(self.multiplier) + 0.5 / overall))
         return level[self.panel.group]  # type: ignore[no-any-return]

@@ -1,6 +1,5 @@
 """A fitted Bayesian model: posterior draws that predict the target for any panel."""
 
-import io
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -10,13 +9,20 @@ from typing import Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.analysis.archive import read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.features.movement import Movement, packed, unpacked
+from mixwell_workers.features.saturation import CURVES
 
-FORMAT_VERSION = 1
 # A prior-only run can imply rates that overflow.
 HIGHEST_LOG_RATE = 30
+
+
+def evenly(count: int, most: int) -> Ints:
+    """At most so many of the draws."""
+    return np.linspace(0, count - 1, min(most, count)).round().astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,7 @@ class Draws:
     """[draw] The slope changes after the fitted periods, as one multiple of their joint sd."""
 
     def thinned(self, most: int) -> Self:
-        count = len(self.future_bend)
-        kept = np.linspace(0, count - 1, min(most, count)).round().astype(int)
+        kept = evenly(len(self.future_bend), most)
         return replace(self, **{f.name: getattr(self, f.name)[..., kept] for f in fields(self)})
 
 
@@ -56,6 +61,7 @@ class BayesFitted:
     relative_noise: Floats
     """[group]"""
     posterior: Draws
+    movements: list[Movement]
 
     @property
     def draws(self) -> int:
@@ -72,27 +78,24 @@ class BayesFitted:
         return BayesPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:
-        archive = io.BytesIO()
-        np.savez(
-            archive,
-            allow_pickle=False,
-            format_version=FORMAT_VERSION,
+        return write_archive(
             structure=self.structure.model_dump_json().encode(),
             groups=np.array(self.groups, dtype=str),
             relative_noise=self.relative_noise,
             **vars(self.posterior),
+            **packed(self.movements),
         )
-        return archive.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        with np.load(io.BytesIO(content)) as archive:
-            return cls(
-                Structure.model_validate_json(archive["structure"].item()),
-                tuple(archive["groups"].tolist()),
-                archive["relative_noise"],
-                Draws(**{field.name: archive[field.name] for field in fields(Draws)}),
-            )
+        archive = read_archive(content)
+        return cls(
+            Structure.model_validate_json(archive["structure"].item()),
+            tuple(archive["groups"].tolist()),
+            archive["relative_noise"],
+            Draws(**{field.name: archive[field.name] for field in fields(Draws)}),
+            unpacked(archive),
+        )
 
 
 class BayesPredictor:
@@ -103,6 +106,7 @@ class BayesPredictor:
         self.unscaled = None if unscaled is None else structure.timeline(unscaled)
         self.baseline = structure.baseline(panel)
         self.bending = structure.calendar.future_bending(panel)
+        self.movements = [movement.on(panel, model.draws) for movement in model.movements]
         self.multiplier = structure.multiplier(panel)
         self.follows = follows_previous(panel)
         self.weights = model.weights
@@ -134,16 +138,22 @@ class BayesPredictor:
         baseline = self.intercepts[group] + self.baseline[rows] @ posterior.slopes
         if self.bending[rows].any():
             baseline += self.bending[rows, None] * posterior.future_bend
-        stocks = self._stocks(self.timeline, rows)
-        unscaled = self.unscaled and self._stocks(self.unscaled, rows)
+        for movement in self.movements:
+            baseline += movement.level(rows) + movement.season(rows)
+        unscaled = self._stocks(self.unscaled, rows) if self.unscaled else None
+        curves = [
+            CURVES[form.saturation].scaled(
+                stock, unscaled[index] if unscaled else None, *posterior.shape[2:, index]
+            )
+            for index, (form, stock) in enumerate(
+                zip(structure.channels, self._stocks(self.timeline, rows), strict=True)
+            )
+        ]
 
         def term(channel: int, scale: float) -> Floats | float:
             if not (scale or unscaled):
                 return 0.0
-            stock = stocks[channel] * scale
-            if unscaled:
-                stock += unscaled[channel]
-            curve = structure.channels[channel].saturate(stock, *posterior.shape[2:, channel])
+            curve = curves[channel](scale)
             curve *= self.coefficients[channel, group if self.random_slopes else 0]
             return curve
 

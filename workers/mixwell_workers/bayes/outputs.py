@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from mixwell.data.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.estimates import band, estimate
+from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
+from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import Draws
-from mixwell_workers.bayes.posterior import Quantity, Values, effect_unit
-from mixwell_workers.bayes.rough import RoughFit
+from mixwell_workers.bayes.posterior import Quantity, effect_unit
 
 SAMPLE_STATS = {
     "lp": "lp__",
@@ -41,9 +42,9 @@ def parameters(found: list[Quantity], convergence: Convergence, interval: float)
     ]
 
 
-def carryover_curves(rough: RoughFit, draws: Draws, interval: float) -> list[CarryoverCurve]:
+def carryover_curves(design: Design, draws: Draws, interval: float) -> list[CarryoverCurve]:
     """Where a channel saturates, the unit is added to a steady exposure at its typical level."""
-    structure, curves = rough.design.structure, []
+    structure, curves = design.structure, []
     for index, form in enumerate(structure.channels):
         retention, delay, half, slope = draws.shape[:, index]
         weights = form.weights(retention, delay, structure.max_lag)
@@ -52,7 +53,7 @@ def carryover_curves(rough: RoughFit, draws: Draws, interval: float) -> list[Car
             total *= slope * half**slope / (1 + half**slope) ** 2
         curves.append(
             CarryoverCurve(
-                channel=rough.design.panel.channels[index],
+                channel=design.panel.channels[index],
                 lag=list(range(structure.max_lag)),
                 total=estimate(total, interval),
                 **band(total * weights / weights.sum(axis=0), interval),
@@ -61,14 +62,14 @@ def carryover_curves(rough: RoughFit, draws: Draws, interval: float) -> list[Car
     return curves
 
 
-def group_effects(rough: RoughFit, draws: Draws, interval: float) -> pl.DataFrame:
+def group_effects(design: Design, draws: Draws, interval: float) -> pl.DataFrame:
     """Each group's intercept less the average group's and, with random slopes, its own effects."""
-    panel, unit = rough.design.panel, rough.design.structure.target_unit
+    panel, unit = design.panel, design.structure.target_unit
     departures = unit * (draws.intercepts - draws.new_intercept[0])
     parts: list[tuple[str, str | None, Floats]] = [("intercept", None, departures)]
-    if rough.model.random_slopes:
+    if design.model.random_slopes:
         parts += [
-            ("effect", name, draws.group_coefficient[index] * effect_unit(rough, draws, index))
+            ("effect", name, draws.group_coefficient[index] * effect_unit(design, draws, index))
             for index, name in enumerate(panel.channels)
         ]
     return pl.concat(
@@ -80,10 +81,10 @@ def group_effects(rough: RoughFit, draws: Draws, interval: float) -> pl.DataFram
 
 
 def netcdf(
-    rough: RoughFit, draws: Draws, found: list[Quantity], values: Values, folder: Path
+    design: Design, draws: Draws, found: list[Quantity], values: Values, folder: Path
 ) -> bytes:
     """Every draw, laid out as ArviZ expects."""
-    panel, axes = rough.design.panel, ("chain", "draw")
+    panel, axes = design.panel, ("chain", "draw")
     size = values["lp__"].shape
 
     def by_chain(array: NDArray[Any]) -> NDArray[Any]:
@@ -103,10 +104,10 @@ def netcdf(
             posterior[name] = ((*axes, f"{name}_term"), by_chain(stacked))
     if len(panel.group_names) > 1:
         coords["group"] = list(panel.group_names)
-        intercepts = np.multiply(draws.intercepts, rough.design.structure.target_unit, dtype="f4")
+        intercepts = np.multiply(draws.intercepts, design.structure.target_unit, dtype="f4")
         posterior["group_intercept"] = ((*axes, "group"), by_chain(intercepts))
-    if rough.model.random_slopes:
-        units = np.stack([effect_unit(rough, draws, c) for c in range(len(panel.channels))])
+    if design.model.random_slopes:
+        units = np.stack([effect_unit(design, draws, c) for c in range(len(panel.channels))])
         effects = (draws.group_coefficient * units[:, None]).astype(np.float32)
         posterior["group_effect"] = ((*axes, "effect_term", "group"), by_chain(effects))
     tree = xr.DataTree.from_dict(

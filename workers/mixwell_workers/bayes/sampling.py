@@ -3,25 +3,36 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from cmdstanpy import CmdStanModel
 
+from mixwell.data.panel import Floats
 from mixwell.schemas.base import settled
+from mixwell.schemas.bayes import BayesModel
 from mixwell_stan.programs import executable
-from mixwell_workers.bayes.chains import Chains, Run, run_chains
+from mixwell_workers.bayes.chains import Chains, Point, Run, Values, run_chains
 from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_R_HAT, Convergence
 from mixwell_workers.bayes.metric import fitted_metric
-from mixwell_workers.bayes.posterior import Values
-from mixwell_workers.bayes.rough import RoughFit
-from mixwell_workers.bayes.stan_data import StanData
-from mixwell_workers.bayes.starts import Starts
 from mixwell_workers.work import Workspace
 
 # Chains of fewer draws than this run on until they are worth as many.
 AMPLE_ESS = 1000
 # The acceptance rate that each attempt aims at. Higher means smaller steps.
 ACCEPTANCE = (0.7, 0.92, 0.99)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    data: dict[str, Any]
+    starts: list[Point]
+    """One for each chain."""
+    metric: Floats
+    """A first guess at the unconstrained parameters' variances, or at their covariance."""
+    shared: int
+    """So many of the first parameters may be correlated."""
 
 
 @dataclass(frozen=True)
@@ -49,21 +60,19 @@ class Sampler:
 
     def __init__(
         self,
-        rough: RoughFit,
-        data: StanData,
+        program: Program,
+        settings: BayesModel,
         judge: Callable[[Values], Convergence],
         random: np.random.Generator,
         workspace: Workspace,
     ) -> None:
-        self._settings, self._judge = rough.model, judge
+        self._settings, self._judge = settings, judge
         self._random, self._workspace = random, workspace
-        compiled = executable(on_wait=lambda: workspace.progress("compiling", 0.0))
+        compiled = executable(program.name, on_wait=lambda: workspace.progress("compiling", 0.0))
         self._program = CmdStanModel(exe_file=compiled)
         self._data = workspace.folder / "data.json"
-        self._data.write_text(json.dumps(data, default=lambda array: array.tolist()))
-        starts = Starts(rough, data)
-        self._points = [starts.point(random) for _ in range(self._settings.chains)]
-        self._metric, self._shared = starts.metric()
+        self._data.write_text(json.dumps(program.data, default=lambda array: array.tolist()))
+        self._points, self._metric, self._shared = program.starts, program.metric, program.shared
         self._done = 0.0
 
     def sample(self) -> Sampled:

@@ -12,6 +12,8 @@ from mixwell.schemas.columns import Channel
 from mixwell.schemas.problems import invalid
 from mixwell_workers.features.calendar import Calendar
 from mixwell_workers.features.lags import Timeline, lag_weights
+from mixwell_workers.features.saturation import CURVES
+from mixwell_workers.features.scales import group_magnitudes, typical_levels
 
 
 class ChannelForm(Schema):
@@ -22,7 +24,11 @@ class ChannelForm(Schema):
     per_size: bool
     """Whether exposure is divided by its group's relative size."""
     typical: float
-    """The mean exposure above zero. Inside the model, exposure is a multiple of this."""
+    """Inside the model, exposure is a multiple of this."""
+
+    @property
+    def saturation(self) -> str:
+        return "hill" if self.hill else "none"
 
     def weights(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
         """[lag, draw] Not normalised."""
@@ -30,11 +36,7 @@ class ChannelForm(Schema):
 
     def saturate(self, stock: Floats, half: Floats, slope: Floats) -> Floats:
         """`stock` is [row, draw], and the parameters are [draw]."""
-        if not self.hill:
-            return stock
-        if self.free_slope:
-            stock, half = stock**slope, half**slope
-        return stock / (stock + half)
+        return CURVES[self.saturation](stock, half, slope if self.free_slope else np.ones(1))
 
 
 class Structure(Schema):
@@ -60,9 +62,7 @@ class Structure(Schema):
         elif model.is_count:
             sizes = np.ones(groups)
         else:
-            rows = np.bincount(panel.group[seen], minlength=groups)
-            means = np.bincount(panel.group[seen], magnitude, groups) / np.maximum(rows, 1)
-            sizes = np.where(means > 0, means, magnitude.mean())
+            sizes = group_magnitudes(panel)
         relative = sizes / sizes.mean()
         row_size = relative[panel.group] if panel.size is None else panel.size / sizes.mean()
 
@@ -80,7 +80,7 @@ class Structure(Schema):
                     free_slope=settled(channel.free_slope),
                     normalise=settled(channel.normalise),
                     per_size=per_size,
-                    typical=scaled[active].mean() if active.any() else 1.0,
+                    typical=typical_levels(scaled[:, None])[0],
                 )
             )
         return cls(

@@ -1,4 +1,4 @@
-"""Adstock, and the smooth stage's diminishing returns."""
+"""Adstock: exposure, carried over."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,11 +20,6 @@ def adstock_weights(retention: Floats, delay: Floats, max_lag: int) -> Floats:
     if (late := ~np.isnan(delay)).any():
         weights[:, late] = lag_weights(np.maximum(retention[late], 1e-6), delay[late], max_lag)
     return weights / weights.sum(axis=0)  # type: ignore[no-any-return]
-
-
-def saturated(stock: Floats, bend: Floats) -> Floats:
-    """0 with no stock and 1 at the typical stock. A larger `bend` is closer to a straight line."""
-    return np.log1p(stock / bend) / np.log1p(1 / bend)
 
 
 @dataclass(frozen=True)

@@ -50,11 +50,8 @@ class Space:
             if setting is not None
         }
         rates = np.array([ranges[retention_column(own.name)] for own in channels], dtype=float)
-        last_lag = max(settled(settings.max_lag) - 1, 1)
-        last_peak = np.array(
-            [last_lag if own.kernel == "delayed" else np.nan for own in channels], float
-        )
-        shapes = ShapeRanges(rates.reshape(-1, 2)[:, 0], rates.reshape(-1, 2)[:, 1], last_peak)
+        delayed = np.array([own.kernel == "delayed" for own in channels], dtype=bool)
+        shapes = ShapeRanges(rates.reshape(-1, 2)[:, 0], rates.reshape(-1, 2)[:, 1], delayed)
         return cls(ranges, tuple(channel.name for channel in channels), shapes)
 
     def candidate(self, chosen: dict[str, Setting]) -> Candidate:

@@ -6,11 +6,9 @@ from mixwell.data.findings import counted, figure, listed
 from mixwell.data.panel import Panel
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import coverage_check, judged
-from mixwell_workers.forest.validation import Holdout
+from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout
 
-# A holdout is short, so a small loss to a simpler forecast may be chance.
-TOLERATED_LOSS, TELLING_PERIODS = 1.1, 12
-MISSING = "Look for a missing control, or a change in those periods."
+TELLING_PERIODS = 12
 FEWEST_TRIALS = 20
 FEWEST_ACTIVE_ROWS = 5
 

@@ -1,8 +1,6 @@
 """The default method's model: the finalists' trees, and replicates of the smooth stage."""
 
-from dataclasses import dataclass, fields, replace
-from functools import cache
-from typing import TypeVar
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -10,7 +8,6 @@ from mixwell.data.panel import Floats, Ints
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.blocks import random_blocks
-from mixwell_workers.forest.bootstrap import Bootstrap
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.method import Built
 from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted
@@ -18,10 +15,8 @@ from mixwell_workers.forest.noise import learned_noise
 from mixwell_workers.forest.parallel import each
 from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.shapes import Shapes
-from mixwell_workers.forest.smooth import Smooth, SmoothStage
+from mixwell_workers.forest.smooth import Fit, SmoothStage
 from mixwell_workers.forest.trees import Trees
-
-Record = TypeVar("Record", bound=Shapes)
 
 CROSS_FITS = 4
 FORESTS = MEMBERS // CROSS_FITS
@@ -46,15 +41,16 @@ def ensemble(
 ) -> Built:
     """With fewer finalists than forests, they take turns."""
     finalists = [finalists[index % len(finalists)] for index in range(FORESTS)]
-    stage = whole = whole.retuned(finalists[0].retention)
-    fits = each(stage.refined, [finalist.retention for finalist in finalists], cores)
-    context = tree_context(stage, fits[0])
-    shared = context.features(stage.regression.baseline, stage.seen.period)
+    stage, shapes = whole, whole.refined([finalist.retention for finalist in finalists])
+    context = tree_context(stage, stage.fit(shapes[0], stage.adstock.at(shapes[0])))
+    shared = context.features(stage.columns, stage.seen.period)
+    taken_off = np.zeros(len(stage.seen))
 
     def grow_forest(index: int) -> _Forest:
         random = np.random.default_rng([seed, 2, index])
-        stock = whole.adstock.at(fits[index])
-        features, residuals = np.hstack([shared, stock]), whole.residuals(fits[index], stock)
+        stock = stage.adstock.at(shapes[index])
+        features = np.hstack([shared, stock])
+        residuals = stage.fit(shapes[index], stock).residuals + taken_off
         return _cross_fit(
             settings,
             finalists[index],
@@ -63,16 +59,6 @@ def ensemble(
             random_blocks(whole.seen, random),
             random,
         )
-
-    @cache
-    def bootstrap(forest: int) -> Bootstrap:
-        return Bootstrap(stage, fits[forest])
-
-    def refits(draws: Ints) -> list[Smooth]:
-        return [
-            bootstrap(draw % MEMBERS // CROSS_FITS).refit(np.random.default_rng([seed, 3, draw]))
-            for draw in draws
-        ]
 
     for backfit in range(BACKFITS + 1):
         forests = each(grow_forest, range(FORESTS), cores)
@@ -83,29 +69,30 @@ def ensemble(
         if backfit == BACKFITS or weight < WEIGHT_WORTH_A_BACKFIT:
             break
         # What the trees have found was bending the smooth stage, which is now fitted without it.
-        stage = replace(whole, target=whole.target - weight * unseen).retuned(fits[0].retention)
-        fits = each(stage.refined, [fit.retention for fit in fits], cores)
+        stage, taken_off = stage.without(weight * unseen - taken_off), weight * unseen
+        shapes = stage.refined([own.retention for own in shapes])
 
-    batches = each(refits, np.array_split(np.arange(DRAWS), cores), cores)
+    smooth, movements, evidence = stage.draws(np.random.default_rng([seed, 3]), DRAWS)
     model = ForestFitted(
         frame=whole.frame,
-        smooth=_stacked(Smooth, [fit for batch in batches for fit in batch]),
+        smooth=smooth,
+        movements=movements,
         context=context,
         forests=[forest.trees.times(weight) for forest in forests],
-        forest_shapes=_stacked(Shapes, fits),
+        forest_shapes=_stacked(shapes),
         mix=np.tile(np.eye(MEMBERS), DRAWS // MEMBERS),
-        noise=learned_noise(whole, residuals - weight * unseen, seed),
+        noise=learned_noise(stage, residuals - weight * unseen, seed),
     )
-    return Built(model, weight)
+    return Built(model, weight, evidence, whole.apart)
 
 
-def tree_context(stage: SmoothStage, fit: Smooth) -> Context:
+def tree_context(stage: SmoothStage, fit: Fit) -> Context:
     """The season, holidays and controls. Trees cannot extend a trend, so they do not get it."""
     terms, controls = stage.frame.calendar.terms, stage.seen.control_terms
-    loadings = np.zeros((len(fit.slopes), 2 + len(controls)))
+    loadings = np.zeros((stage.columns.shape[1], 2 + len(controls)))
     for index, term in enumerate(terms):
         if not term.name.startswith("trend"):
-            loadings[index, int(term.name == "holiday")] = fit.slopes[index]
+            loadings[index, int(term.name == "holiday")] = fit.baseline.shared[index, 0]
     loadings[:, :2] /= np.maximum(np.abs(loadings[:, :2]).max(axis=0, initial=0), 1e-100)
     loadings[len(terms) :, 2:] = np.eye(len(controls))
     names = np.array(["season", "holiday", *(control.column for control in controls)])
@@ -135,7 +122,7 @@ def _cross_fit(
 
 def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float:
     """The slope of the residuals on their unseen corrections, shrunk where it may be chance."""
-    wanted, offered = stage.regression.errors.whitened(np.column_stack([residuals, unseen])).T
+    wanted, offered = stage.pilot.model.errors.whitened(np.column_stack([residuals, unseen])).T
     size = offered @ offered or 1
     slope = offered @ wanted / size
     block = random_blocks(stage.seen, np.random.default_rng(0))
@@ -144,5 +131,7 @@ def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float
     return float(np.clip(shrunk, *TREE_WEIGHTS))
 
 
-def _stacked(kind: type[Record], fits: list[Smooth]) -> Record:
-    return kind(*(np.stack([getattr(fit, own.name) for fit in fits], -1) for own in fields(kind)))
+def _stacked(shapes: list[Shapes]) -> Shapes:
+    return Shapes(
+        *(np.stack([getattr(one, own.name) for one in shapes], -1) for own in fields(Shapes))
+    )

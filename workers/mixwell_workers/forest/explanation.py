@@ -12,15 +12,15 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.results import ShapDependence
 from mixwell_workers.analysis.model import in_blocks
-from mixwell_workers.forest.adstock import saturated
 from mixwell_workers.forest.model import ForestFitted, ForestPredictor
 from mixwell_workers.forest.parallel import each
+from mixwell_workers.forest.shapes import saturated
 from mixwell_workers.forest.tree_shap import tree_interactions, tree_shap
 
 BLOCK_ROWS = 2_048
 INTERACTION_ROWS, INTERACTIONS = 64, 20
 DEPENDENCE_POINTS, LOWESS_POINTS = 1_000, 50
-CALENDAR_FEATURE = {"trend_bend": "trend", "weekday": "season"}
+CALENDAR_FEATURE = {"trend_bend": "trend", "weekday": "season", "length": "season"}
 
 Feature = tuple[str, str]
 """Its kind (`calendar`, `control` or `channel`) and its name."""
@@ -148,13 +148,18 @@ def _features(model: ForestFitted, panel: Panel) -> tuple[list[Feature], Floats,
     terms = model.frame.calendar.terms
     smooth = [("calendar", CALENDAR_FEATURE.get(term.name, term.name)) for term in terms]
     smooth += [("control", control.column) for control in panel.control_terms] + channels
+    smooth += [("calendar", "trend"), ("calendar", "season")] * len(model.movements)
     context = model.context
     trees = [
         ("control" if is_control else "calendar", str(name))
         for name, is_control in zip(context.names, context.is_control, strict=True)
     ] + channels
     has_trend = [("calendar", "trend")] if context.trend[1].any() else []
-    features = list(dict.fromkeys(has_trend + smooth))
+    still = {"season"} if all(own.season.shape[1] == 1 for own in model.movements) else set()
+    still |= set() if model.frame.calendar.trend else {"trend"}
+    fixed = len(smooth) - 2 * len(model.movements)
+    moving = [feature for feature in smooth[fixed:] if feature[1] not in still]
+    features = list(dict.fromkeys(has_trend + smooth[:fixed] + moving))
 
     def belonging(inputs: list[Feature]) -> Floats:
         matches = [[own == feature for feature in features] for own in inputs]
@@ -165,9 +170,14 @@ def _features(model: ForestFitted, panel: Panel) -> tuple[list[Feature], Floats,
 
 def _smooth_terms(predictor: ForestPredictor, rows: Ints) -> Floats:
     """[row, term] Each term's mean over the draws."""
-    smooth = predictor.model.smooth
-    curves = saturated(predictor.stocks(rows), smooth.bend[:, None]) * smooth.effect[:, None]
-    return np.hstack([predictor.columns[rows] * smooth.slopes.mean(axis=1), curves.mean(axis=2).T])
+    smooth, saturation = predictor.model.smooth, predictor.model.frame.saturation
+    curves = saturated(
+        saturation, predictor.stocks(rows), smooth.bend[:, None], smooth.slope[:, None]
+    )
+    curves *= smooth.effect[:, None]
+    moved = [path(rows) for own in predictor.movements for path in (own.level, own.season)]
+    linear = predictor.columns[rows] * smooth.slopes.mean(axis=1)
+    return np.column_stack([linear, curves.mean(axis=2).T, *(own.mean(axis=1) for own in moved)])
 
 
 def _lowess(spend: Floats, values: Floats) -> Floats:

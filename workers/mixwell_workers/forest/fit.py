@@ -8,6 +8,7 @@ from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.forest import ForestModel
+from mixwell_workers.analysis.checks import units_check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import final_periods, without_targets
@@ -20,7 +21,7 @@ from mixwell_workers.forest.published import Published
 from mixwell_workers.forest.search import search
 from mixwell_workers.forest.staged import Staged
 from mixwell_workers.forest.trials import ranking, trial_table
-from mixwell_workers.forest.validation import Holdout
+from mixwell_workers.forest.validation import judge_holdout
 from mixwell_workers.work import Workspace
 
 
@@ -56,7 +57,7 @@ def _fit(
     holdout = None
     if held is not None:
         blind = method.build(training, finalists, cores).model
-        holdout = Holdout.of(blind, panel, held, request, settings)
+        holdout = judge_holdout(blind, panel, held, request, settings)
     built = method.build(panel, finalists, cores)
     refitted = perf_counter()
 
@@ -87,7 +88,8 @@ def _fit(
         model=model,
         parameters=parameters(model, panel, interval),
         carryover=carryover(model, panel, interval, cores),
-        checks=found,
+        checks=found + units_check(built.apart),
+        evidence=built.evidence,
         metrics=metrics,
         tables=tables | ({"holdout": holdout.table()} if holdout else {}),
         shap_shares=shares,

@@ -1,6 +1,6 @@
 """How a panel becomes a forest's inputs: the scales and centres that are frozen at fit time."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema, settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.features.calendar import Calendar
+from mixwell_workers.features.scales import group_magnitudes, typical_levels
 
 
 class Frame(Schema):
@@ -17,6 +18,7 @@ class Frame(Schema):
     calendar: Calendar
     max_lag: int
     counts: bool
+    saturation: Literal["hill", "log"]
     groups: list[str]
     """Those that had a target to learn from."""
     level: list[float]
@@ -28,7 +30,7 @@ class Frame(Schema):
     is_tally: list[bool]
     """[channel] Whether it is small whole numbers, such as visits."""
     typical: list[float]
-    """[channel] Its mean exposure in the rows that have any."""
+    """[channel] The level at which most of it is bought."""
     control_centre: list[float]
     control_spread: list[float]
 
@@ -36,7 +38,7 @@ class Frame(Schema):
     def of(cls, panel: Panel, settings: ForestModel) -> Self:
         seen = panel.take(panel.observed)
         size = np.ones(len(seen)) if seen.size is None else seen.size
-        level = _levels(seen, size / size.mean(), bool(settings.counts))
+        level = _levels(seen, size / size.mean(), settings)
         reach = level[seen.group] if seen.size is None else size / size.mean()
         is_tally = are_tallies(seen.exposure)
         channel_grows = _grows_with(reach, seen.exposure, seen.group) & ~is_tally
@@ -45,18 +47,18 @@ class Frame(Schema):
         controls = seen.controls / reach[:, None] ** control_grows
         is_flag = np.isin(controls, (0, 1)).all(axis=0)
         varies = np.ptp(controls, axis=0) > 0
-        active = np.count_nonzero(exposure, axis=0)
         return cls(
             calendar=Calendar.of(panel, settings),
             max_lag=settled(settings.max_lag),
             counts=bool(settings.counts),
+            saturation="log" if settings.counts else "hill",
             groups=seen.group_names,
             level=level.tolist(),
             mean_size=size.mean(),
             channel_grows=channel_grows.tolist(),
             control_grows=control_grows.tolist(),
             is_tally=is_tally.tolist(),
-            typical=np.where(active, exposure.sum(axis=0) / np.maximum(active, 1), 1).tolist(),
+            typical=typical_levels(exposure).tolist(),
             control_centre=np.where(is_flag, 0, controls.mean(axis=0)).tolist(),
             control_spread=np.where(varies & ~is_flag, controls.std(axis=0), 1).tolist(),
         )
@@ -91,12 +93,16 @@ class Frame(Schema):
         return (self._level(panel) if panel.size is None else self.size(panel))[:, None]
 
 
-def _levels(seen: Panel, size: Floats, counts: bool) -> Floats:
+def _levels(seen: Panel, size: Floats, settings: ForestModel) -> Floats:
+    if not (settings.counts or settings.preset):
+        # A stated size says how large effects are, whatever the level of the target.
+        own = group_magnitudes(seen) if seen.size is None else np.ones(len(seen.group_names))
+        return own / own[seen.group].mean()  # type: ignore[no-any-return]
     totals, sizes = np.bincount(seen.group, np.abs(seen.target)), np.bincount(seen.group, size)
     if not totals.any():
         return np.ones(len(totals))
     overall = totals.sum() / sizes.sum()
-    if counts:
+    if settings.counts:
         # One more event at the overall rate keeps a site with none from being written off.
         return (totals + 1) / (sizes * overall + 1)  # type: ignore[no-any-return]
     return np.maximum(totals / sizes / overall, 1e-6)  # type: ignore[no-any-return]

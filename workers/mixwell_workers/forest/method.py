@@ -1,6 +1,6 @@
 """What the default method and the published one have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -30,6 +30,9 @@ class Split:
 class Built:
     model: ForestFitted
     tree_weight: float | None = None
+    evidence: Floats | None = None
+    apart: list[str] = field(default_factory=list)
+    """The channels that seem to be in other units than the rest."""
 
 
 class Method(Protocol):

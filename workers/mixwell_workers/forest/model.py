@@ -1,6 +1,6 @@
 """A fitted forest, which predicts for any panel with NumPy alone."""
 
-import io
+import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -9,15 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
+from mixwell_workers.analysis.archive import Archive, read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.features.movement import Movement, packed, unpacked
+from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Smooth
 from mixwell_workers.forest.trees import Trees
 
-FORMAT_VERSION = 1
 MEMBERS, DRAWS = 20, 200
 
 
@@ -59,6 +61,7 @@ class ForestFitted:
 
     frame: Frame
     smooth: Smooth
+    movements: list[Movement]
     context: Context
     forests: list[Trees]
     forest_shapes: Shapes
@@ -89,34 +92,36 @@ class ForestFitted:
             for name, record in records.items()
             for field, array in vars(record).items()
         }
-        archive = io.BytesIO()
-        np.savez_compressed(
-            archive,
-            allow_pickle=False,
-            format_version=FORMAT_VERSION,
-            frame=np.frombuffer(self.frame.model_dump_json().encode(), np.uint8),
-            mix=self.mix,
-            **arrays,
-        )
-        return archive.getvalue()
+        frame = np.frombuffer(self.frame.model_dump_json().encode(), np.uint8)
+        return write_archive(True, frame=frame, mix=self.mix, **arrays, **packed(self.movements))
 
     @classmethod
-    def from_bytes(cls, archive: bytes) -> Self:
-        with np.load(io.BytesIO(archive), allow_pickle=False) as stored:
+    def from_bytes(cls, content: bytes) -> Self:
+        stored = read_archive(content, {1: _with_slopes})
 
-            def read(kind: Any, name: str) -> Any:
-                return kind(*(stored[f"{name}.{field.name}"] for field in fields(kind)))
+        def read(kind: Any, name: str) -> Any:
+            return kind(*(stored[f"{name}.{field.name}"] for field in fields(kind)))
 
-            shapes = read(Shapes, "shapes")
-            return cls(
-                frame=Frame.model_validate_json(stored["frame"].tobytes()),
-                smooth=read(Smooth, "smooth"),
-                context=read(Context, "context"),
-                forests=[read(Trees, f"forest{index}") for index in range(shapes.bend.shape[1])],
-                forest_shapes=shapes,
-                mix=stored["mix"],
-                noise=read(Noise, "noise"),
-            )
+        shapes = read(Shapes, "shapes")
+        return cls(
+            frame=Frame.model_validate_json(stored["frame"].tobytes()),
+            smooth=read(Smooth, "smooth"),
+            movements=unpacked(stored),
+            context=read(Context, "context"),
+            forests=[read(Trees, f"forest{index}") for index in range(shapes.bend.shape[1])],
+            forest_shapes=shapes,
+            mix=stored["mix"],
+            noise=read(Noise, "noise"),
+        )
+
+
+def _with_slopes(stored: Archive) -> Archive:
+    """In version 1, every curve is a logarithm."""
+    frame = json.dumps(json.loads(stored["frame"].tobytes()) | {"saturation": "log"}).encode()
+    slopes = {
+        f"{name}.slope": np.ones_like(stored[f"{name}.bend"]) for name in ("smooth", "shapes")
+    }
+    return stored | slopes | {"frame": np.frombuffer(frame, np.uint8)}
 
 
 class ForestPredictor:
@@ -131,6 +136,7 @@ class ForestPredictor:
         self._size = frame.size(panel)
         self._follows = follows_previous(panel)
         self._bending = frame.calendar.future_bending(panel)
+        self.movements = [movement.on(panel, model.draws) for movement in model.movements]
         self._stand_in = _stand_ins(frame, panel, model.draws)
         self._weights = [
             _weights(own, frame.max_lag) for own in (model.smooth, model.forest_shapes)
@@ -152,20 +158,25 @@ class ForestPredictor:
             + self._bending[rows, None] * model.noise.drift
         )
         scale, context = self._scale(rows), self.context[rows]
-        height = smooth.effect / np.log1p(1 / smooth.bend)
+        for movement in self.movements:
+            baseline += movement.level(rows) + movement.season(rows)
+        saturate = CURVES[model.frame.saturation]
+        height = smooth.effect / saturate(np.ones_like(smooth.bend), smooth.bend, smooth.slope)
         unscaled, forest_unscaled = None, np.zeros_like(forest_stock)
         if self._unscaled:
-            unscaled = self.stocks(rows, self._unscaled) / smooth.bend[:, None]
+            unscaled = self.stocks(rows, self._unscaled)
             forest_unscaled = self.forest_stocks(rows, self._unscaled)
+        curves = [
+            saturate.scaled(own, None if unscaled is None else unscaled[index], bend, slope)
+            for index, (own, bend, slope) in enumerate(
+                zip(stock, smooth.bend, smooth.slope, strict=True)
+            )
+        ]
 
         def term(channel: int, factor: float) -> Floats | float:
-            """`saturated` times the effect, in place: this is most of an analysis."""
             if not height[channel].any() or (not factor and unscaled is None):
                 return 0.0
-            curve: Floats = stock[channel] * (factor / smooth.bend[channel])
-            if unscaled is not None:
-                curve += unscaled[channel]
-            np.log1p(curve, out=curve)
+            curve = curves[channel](factor)
             curve *= height[channel]
             return curve
 

@@ -14,22 +14,21 @@ QUANTILES = 400
 
 def learned_noise(stage: SmoothStage, residuals: Floats, seed: int) -> Noise:
     """The residuals [row] are those of trees that did not see the row."""
-    regression, group, rows = stage.regression, stage.seen.group, len(residuals)
+    pilot, group, rows = stage.pilot, stage.seen.group, len(residuals)
     scale = stage.frame.scale(stage.seen)
-    mean = np.maximum(scale * (stage.target - residuals), 0)
-    residuals = residuals * np.sqrt(rows / (rows - regression.freedom))
+    mean = np.maximum(scale * (stage.level + pilot.baseline.target - residuals), 0)
+    freedom = sum(own.sum() for own in pilot.model.determined) + len(pilot.media.channels)
+    residuals = residuals * np.sqrt(rows / max(rows - freedom, 1))
     squares = np.bincount(group, residuals**2) + POOLING_ROWS * np.mean(residuals**2)
     sd = np.sqrt(squares / (np.bincount(group) + POOLING_ROWS)) + 1e-100
     levels = (np.arange(min(rows, QUANTILES)) + 0.5) / min(rows, QUANTILES)
     quantiles = np.quantile(residuals / sd[group], levels, method="hazen")
-    bends = [term.name == "trend_bend" for term in stage.frame.calendar.terms]
-    bend_sd = regression.prior_sd[: len(bends)][bends].max(initial=0)
     # Each drift has its opposite, so that they widen forecasts without moving them.
-    drift = np.random.default_rng([seed, 4]).normal(0, bend_sd, DRAWS // 2)
+    drift = np.random.default_rng([seed, 4]).normal(0, pilot.bend_sd, DRAWS // 2)
     return Noise(
         sd=sd,
         shape=np.array([ndtri(levels), quantiles]),
-        autocorrelation=np.array(regression.errors.autocorrelation),
+        autocorrelation=np.array(pilot.variances.autocorrelation),
         dispersion=np.array(max(np.sum((scale * residuals) ** 2 - mean) / (mean @ mean or 1), 0)),
         drift=np.append(drift, -drift),
     )

@@ -23,6 +23,7 @@ def parameters(model: ForestFitted, panel: Panel, interval: float) -> list[Param
     controls = []
     if smooth.intercept.any():
         by_channel |= {"effect": smooth.effect, "bend": smooth.bend * np.c_[frame.typical]}
+        by_channel |= {"slope": smooth.slope} if frame.saturation == "hill" else {}
         slopes = smooth.slopes[len(frame.calendar.terms) :] / np.c_[frame.control_spread]
         controls = [
             parameter("control", control.term, draws)

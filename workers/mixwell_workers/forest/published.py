@@ -76,6 +76,7 @@ class Published:
                 effect=zeros,
                 **vars(_geometric(zeros + winner.retention[:, None])),
             ),
+            movements=[],
             context=inputs.context,
             forests=[forest, replicates],
             forest_shapes=_geometric(np.column_stack([winner.retention] * 2)),
@@ -134,7 +135,9 @@ class _Inputs:
 
 
 def _geometric(retention: Floats) -> Shapes:
-    return Shapes(retention, np.ones_like(retention), np.full_like(retention, np.nan))
+    return Shapes(
+        retention, np.ones_like(retention), np.full_like(retention, np.nan), np.ones_like(retention)
+    )
 
 
 def _prophet_context(seen: Panel, frame: Frame, trend: bool) -> Context:

@@ -1,19 +1,19 @@
-"""A channel's shape: its adstock rate, its bend and, with a delayed kernel, its peak lag.
+"""A channel's shape: its adstock rate, its bend and slope and, with a delayed kernel, its peak lag.
 
-Shapes are fitted as unbounded coordinates [rate, bend or delay; channel], which have normal
-priors. These lean towards short carryover and, for visits or flags, towards a straight line.
+The priors lean towards short carryover and, for visits or flags, towards a straight line.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.data.defaults.baseline import HALF_SATURATION
+from mixwell.data.panel import Floats, Mask
+from mixwell_workers.features.saturation import CURVES
+from mixwell_workers.regression.priors import HILL_SLOPE, Law, ShapePrior
 
-RATE, BEND = 0, 1
-RATE_LOGIT, DELAYED_RATE_LOGIT, DELAY_LOGIT = -0.4, 0.5, -1.2
-LOG_BEND, TALLY_LOG_BEND = 0.25, 2.5
-COORDINATE_SD = np.array([[1.25], [0.75], [1.0]])
+RATE, DELAYED_RATE, DELAY = Law.normal(-0.4, 1.25), Law.normal(0.5, 1.25), Law.normal(-1.2, 1.0)
+BEND, TALLY_BEND = Law.normal(0.25, 0.75), Law.normal(2.5, 0.75)
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,19 @@ class Shapes:
 
     retention: Floats
     bend: Floats
+    """Of a logarithm, or the half point of a Hill curve."""
     delay: Floats
     """NaN for a geometric kernel."""
+    slope: Floats
+    """Of a Hill curve."""
+
+
+def saturated(saturation: str, stock: Floats, bend: Floats, slope: Floats) -> Floats:
+    """0 with no stock and 1 at the typical stock."""
+    curve = CURVES[saturation]
+    values = curve(stock, bend, slope)
+    values /= curve(np.ones_like(bend), bend, slope)
+    return values
 
 
 @dataclass(frozen=True)
@@ -33,32 +44,12 @@ class ShapeRanges:
     lowest: Floats
     """Of the adstock rate."""
     highest: Floats
-    last_peak: Floats
-    """The latest delay. NaN for a geometric kernel."""
+    delayed: Mask
 
-    @property
-    def sd(self) -> Floats:
-        """[coordinate, 1] With only geometric kernels there is no third coordinate."""
-        return COORDINATE_SD[: 2 if np.isnan(self.last_peak).all() else 3]
-
-    def usual(self, is_tally: list[bool]) -> Floats:
-        """The centre of the prior."""
-        rate = np.where(np.isnan(self.last_peak), RATE_LOGIT, DELAYED_RATE_LOGIT)
-        bend = np.where(is_tally, TALLY_LOG_BEND, LOG_BEND)
-        return np.array([rate, bend, np.full_like(rate, DELAY_LOGIT)])[: len(self.sd)]
-
-    def shapes(self, coordinates: Floats) -> Shapes:
-        retention = self.lowest + (self.highest - self.lowest) * _logistic(coordinates[RATE])
-        return Shapes(
-            retention, np.exp(coordinates[BEND]), self.last_peak * _logistic(coordinates[-1])
-        )
-
-    def coordinates(self, shapes: Shapes) -> Floats:
-        rate = (shapes.retention - self.lowest) / np.maximum(self.highest - self.lowest, 1e-12)
-        places = np.clip([rate, np.nan_to_num(shapes.delay / self.last_peak)], 0.03, 0.97)
-        logits = np.log(places / (1 - places))
-        return np.array([logits[0], np.log(shapes.bend), logits[1]])[: len(self.sd)]
-
-
-def _logistic(logit: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logit))  # type: ignore[no-any-return]
+    def prior(self, channel: int, saturation: str, is_tally: bool) -> ShapePrior:
+        rate, delay = (DELAYED_RATE, DELAY) if self.delayed[channel] else (RATE, None)
+        ends = self.lowest[channel], self.highest[channel]
+        if saturation == "log":
+            return ShapePrior(rate, delay, TALLY_BEND if is_tally else BEND, None, ends)
+        half, slope = Law.normal(*HALF_SATURATION.log_moments), Law.normal(*HILL_SLOPE)
+        return ShapePrior(rate, delay, half, slope, ends)

@@ -1,48 +1,55 @@
-"""The smooth stage: trend, seasons, controls, and a saturating term for each channel."""
+"""The smooth stage: the shared regression, with the forest's scales and ranges."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import logit
 
-from mixwell.data.panel import Floats, Ints, Panel
-from mixwell_workers.features.lags import follows_previous
-from mixwell_workers.forest.adstock import Adstock, saturated
+from mixwell.data.panel import Floats, Panel
+from mixwell_workers.features.lags import Timeline
+from mixwell_workers.features.movement import Movement
+from mixwell_workers.features.saturation import CURVES
+from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.regression import Equations, Errors, Regression
-from mixwell_workers.forest.shapes import BEND, ShapeRanges, Shapes
+from mixwell_workers.forest.shapes import ShapeRanges, Shapes, saturated
+from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
+from mixwell_workers.regression.evidence import evidence
+from mixwell_workers.regression.landmarks import Landmarks, Measurements
+from mixwell_workers.regression.media import PER_CHANNEL, RETENTION, Media, Medium
+from mixwell_workers.regression.mixed import Coefficients
+from mixwell_workers.regression.pilot import Pilot
+from mixwell_workers.regression.pooling import learn_pooled
+from mixwell_workers.regression.priors import Law, PriorOn, multiplier
+from mixwell_workers.regression.variances import Noise
 
-LONGEST_STEP = 1.2
-NUDGE = 1e-4
-DELAYS_TRIED = 8
-# Each pool of coefficients: a guess at their size, in standard deviations of the target.
-POOLS = {
-    "trend": 5.0,
-    "trend_bend": 0.5,
-    "season": 0.7,
-    "weekday": 1.0,
-    "holiday": 0.5,
-    "flag": 1.0,
-    "control": 1.0,
-    "channel": 0.7,
-}
+# The prior sd of a channel's effect on counts, in sds of the target.
+COUNT_EFFECT = 0.5
 
 
 @dataclass(frozen=True)
 class Smooth(Shapes):
-    """One fit, in the average group's units. In a stored model each array ends in a draw axis."""
+    """Draws, in the average group's units. Each array ends in a draw axis."""
 
     intercept: Floats
-    """[group]"""
+    """[group, draw]"""
     slopes: Floats
-    """[term]"""
+    """[term, draw]"""
     effect: Floats
-    """[channel] What steady, typical exposure adds in each period."""
+    """[channel, draw] What steady, typical exposure adds in each period."""
 
-    def predict(self, group: Ints, columns: Floats, stock: Floats) -> Floats:
-        channels = saturated(stock, self.bend) @ self.effect
-        return self.intercept[group] + columns @ self.slopes + channels
+
+@dataclass(frozen=True)
+class Fit:
+    """The most probable coefficients at one set of shapes."""
+
+    shapes: Shapes
+    effect: Floats
+    """[channel]"""
+    baseline: Coefficients
+    residuals: Floats
+    """[row]"""
 
 
 @dataclass(frozen=True)
@@ -50,18 +57,16 @@ class SmoothStage:
     """The rows that have a target, ready to be fitted many times."""
 
     frame: Frame
-    seen: Panel
-    target: Floats
-    adstock: Adstock
     ranges: ShapeRanges
-    start: Shapes
-    """The bends and delays that go with a trial's rates."""
-    errors: Errors
-    """Before anything is learned of outliers and autocorrelation."""
-    regression: Regression
+    adstock: Adstock
+    level: float
+    """What was taken off the target."""
+    pilot: Pilot
+    apart: list[str]
+    """The channels that seem to be in other units than the rest."""
 
     @classmethod
-    def of(cls, panel: Panel, frame: Frame, ranges: ShapeRanges) -> Self:
+    def of(cls, panel: Panel, frame: Frame, ranges: ShapeRanges, effort: float = 1.0) -> Self:
         seen = panel.take(panel.observed)
         scale = frame.scale(seen)
         target = seen.target / scale
@@ -69,117 +74,147 @@ class SmoothStage:
             # Each group's mean moves to its level, which is shrunk towards the others'.
             means = np.bincount(seen.group, seen.target) / np.bincount(seen.group, scale)
             target = target + (seen.target.mean() - means)[seen.group]
-        precision = scale if frame.counts else np.ones(len(seen))
-        errors = Errors(seen.group, precision, follows_previous(seen))
-        untuned = Regression(errors, frame.columns(seen), np.empty(0), 0.0)
-        adstock, usual = Adstock.of(panel, frame, panel.observed), ranges.usual(frame.is_tally)
-        stage = cls(frame, seen, target, adstock, ranges, ranges.shapes(usual), errors, untuned)
-        return stage._tuned(stage.start)._with_best_delays()
-
-    def retuned(self, retention: Floats) -> Self:
-        """Tuned again, at the shapes that are reached from these rates."""
-        return self._tuned(self.refined(retention))
-
-    def shapes(self, retention: Floats) -> Shapes:
-        return Shapes(retention, self.start.bend, self.start.delay)
-
-    def _with_best_delays(self) -> Self:
-        """A delay can have several optima, so it starts from the best of a grid."""
-        best = self.start
-
-        def error(shapes: Shapes) -> float:
-            stock = self.adstock.at(shapes)
-            return float(
-                self.errors.precision @ self.residuals(self.fit(shapes, stock), stock) ** 2
-            )
-
-        for channel in np.flatnonzero(~np.isnan(best.delay)):
-            own = np.arange(len(best.delay)) == channel
-            grid = np.linspace(0, 0.6 * self.ranges.last_peak[channel], DELAYS_TRIED)
-            best = min(
-                (replace(best, delay=np.where(own, at, best.delay)) for at in grid), key=error
-            )
-        return replace(self, start=best)
-
-    def _tuned(self, shapes: Shapes) -> Self:
-        """With the penalties and the errors that suit these shapes."""
-        errors, columns = self.errors, self.regression.baseline
-        terms = self.frame.calendar.terms
-        is_flag = np.isin(columns[:, len(terms) :], (0, 1)).all(axis=0)
-        kinds = [
-            *(term.name for term in terms),
-            *np.where(is_flag, "flag", "control"),
-            *["channel"] * len(shapes.bend),
-        ]
-        guess = np.array([POOLS[kind] for kind in kinds]) * (self.target.std() + 1e-30)
-        guess[: len(terms)] /= [max(term.harmonic, 1) ** 1.5 for term in terms]
-        pools = np.array([list(POOLS).index(kind) for kind in kinds], dtype=np.int64)
-        channels = saturated(self.adstock.at(shapes), shapes.bend)
+        controls = frame.columns(seen)[:, len(frame.calendar.terms) :]
         # What never varies within a group is left to the intercepts.
-        starts = np.flatnonzero(np.diff(errors.group, prepend=-1))
-        both = np.hstack([columns, channels])
-        spans = np.maximum.reduceat(both, starts) - np.minimum.reduceat(both, starts)
-        unused = spans.max(axis=0) < 1e-12
-        unused[columns.shape[1] :] = ~channels.any(axis=0)
-        guess[unused] *= 1e-12
-        robust = not self.frame.counts
-        regression = Regression.tuned(errors, columns, channels, self.target, pools, guess, robust)
-        return replace(self, regression=regression)
+        varies = np.diff(controls, axis=0)[np.diff(seen.group) == 0].any(axis=0)
+        sd = control_sd(controls, controls, target.std()) * np.where(varies, 1, 1e-12)
+        terms = [calendar_terms(seen, target, frame.calendar), Terms.of(controls, "control", sd)]
+        baseline = Baseline.of(seen, target, frame.calendar, terms, moves=not frame.counts)
+        precision = scale if frame.counts else baseline.precision
+        baseline = replace(baseline, target=target - target.mean(), precision=precision)
+        noise = Noise(True, heavy_tails=not frame.counts, by_group=not frame.counts)
+        pilot = Pilot.guessed(baseline, _media(panel, frame, ranges, target.std()), noise)
+        pooled = learn_pooled(pilot, seen, effort)
+        adstock = Adstock.of(panel, frame, panel.observed)
+        return cls(frame, ranges, adstock, target.mean(), pooled.pilot, pooled.apart)
 
-    def fit(self, shapes: Shapes, stock: Floats) -> Smooth:
-        """At these shapes, whose stock is given."""
-        return self.linear(shapes, stock, self.white, np.zeros_like(self.regression.prior_sd))
+    @property
+    def seen(self) -> Panel:
+        return self.pilot.baseline.seen
 
-    def refined(self, retention: Floats) -> Smooth:
-        """Starts from a trial's rates, and lets all the rows correct them and the other shapes."""
-        start = self.ranges.coordinates(self.shapes(retention))
-        anchor = (start + self.ranges.usual(self.frame.is_tally)) / 2
-        centre = np.zeros_like(self.regression.prior_sd)
-        return self.nonlinear(start, anchor, self.white, centre, 6)
+    @property
+    def columns(self) -> Floats:
+        """[row, term] The frame's."""
+        count = len(self.frame.calendar.terms) + len(self.seen.control_terms)
+        return self.pilot.baseline.shared.columns[:, :count]
 
-    def residuals(self, fit: Smooth, stock: Floats) -> Floats:
-        return self.target - fit.predict(self.seen.group, self.regression.baseline, stock)
+    def without(self, correction: Floats) -> Self:
+        """Learned again, with this [row] taken off the target."""
+        baseline = replace(self.pilot.baseline, target=self.pilot.baseline.target - correction)
+        return replace(self, pilot=replace(self.pilot, baseline=baseline).learned(effort=0.4))
 
-    def linear(self, shapes: Shapes, stock: Floats, white: Floats, centre: Floats) -> Smooth:
-        """For a whitened target, with the coefficients drawn to `centre`."""
-        regression, channels = self.regression, saturated(stock, shapes.bend)
-        found = regression.with_columns(channels).solve(white, centre, regression.prior_sd)
-        slopes, effect = np.split(found, [regression.baseline.shape[1]])
-        # Outliers do not tilt the slopes, but they are part of the mean, and so of the level.
-        left = self.target - regression.baseline @ slopes - channels @ effect
-        intercept = self.errors.intercepts(self.errors.whitened(left[:, None]))
-        intercept += regression.errors.intercepts((white - self.white)[:, None])
-        return Smooth(shapes.retention, shapes.bend, shapes.delay, intercept[:, 0], slopes, effect)
+    def shapes(self, retention: Floats | None = None) -> Shapes:
+        """The most probable, but for these rates."""
+        return self._usual if retention is None else replace(self._usual, retention=retention)
 
-    def nonlinear(
-        self, place: Floats, anchor: Floats, white: Floats, centre: Floats, steps: int
-    ) -> Smooth:
-        """Gauss-Newton steps on the coordinates of the shapes, each drawn to its anchor."""
-        while True:
-            shapes = self.ranges.shapes(place)
-            stock = self.adstock.at(shapes)
-            fit = self.linear(shapes, stock, white, centre)
-            if not steps:
-                return fit
-            move = self.move(self.tangent(place, stock, fit), white, centre, anchor - place)
-            place, steps = place + np.clip(move, -LONGEST_STEP, LONGEST_STEP), steps - 1
+    def fit(self, shapes: Shapes, stock: Floats) -> Fit:
+        """At these shapes, whose stock is given. The size prior is taken to be normal."""
+        model, target, (mean, sd) = self.pilot.model, self.pilot.baseline.target, self._effect_prior
+        terms = self.terms(shapes, stock)
+        left = model.unexplained(np.c_[terms * sd, target - terms @ mean])
+        gram = left.T @ left
+        effect = mean + sd * np.linalg.solve(gram[:-1, :-1] + np.eye(len(sd)), gram[:-1, -1])
+        rest = (target - terms @ effect)[:, None]
+        baseline = model.solve(rest)
+        return Fit(shapes, effect, baseline, (rest - model.fitted(baseline))[:, 0])
 
-    def tangent(self, place: Floats, stock: Floats, fit: Smooth) -> Equations:
-        """The model as if it were linear in the coordinates of the shapes too."""
-        columns = [saturated(stock, self.ranges.shapes(place).bend)]
-        for nudge in NUDGE * np.eye(len(place))[:, :, None]:
-            nudged = self.ranges.shapes(place + nudge)
-            moved = stock if nudge[BEND] else self.adstock.at(nudged)
-            columns.append((saturated(moved, nudged.bend) - columns[0]) * (fit.effect / NUDGE))
-        return self.regression.with_columns(np.hstack(columns))
+    def terms(self, shapes: Shapes, stock: Floats) -> Floats:
+        """[row, channel]"""
+        return saturated(self.frame.saturation, stock, shapes.bend, shapes.slope)
 
-    def move(self, tangent: Equations, white: Floats, centre: Floats, to_anchor: Floats) -> Floats:
-        """[coordinate, channel] The step that is best on the tangent."""
-        sd = np.append(self.regression.prior_sd, np.broadcast_to(self.ranges.sd, to_anchor.shape))
-        found = tangent.solve(white, np.append(centre, to_anchor), sd)
-        return found[len(centre) :].reshape(to_anchor.shape)
+    def forecast(self, fit: Fit, rows: Panel, columns: Floats, stock: Floats) -> Floats:
+        """[row] For other rows, with their columns and stock. A new group gets the others' mean."""
+        intercepts = self._intercepts(fit.baseline)[:, 0]
+        mean = np.append(intercepts, intercepts.mean())[self.frame.known_group(rows)]
+        mean += columns @ fit.baseline.shared[: columns.shape[1], 0]
+        for movement in self.pilot.movements(fit.baseline.shared, fit.baseline.own):
+            moving, every = movement.on(rows, 1), np.arange(len(rows))
+            mean += (moving.level(every) + moving.season(every))[:, 0]
+        return mean + self.terms(fit.shapes, stock) @ fit.effect  # type: ignore[no-any-return]
+
+    def refined(self, retentions: list[Floats]) -> list[Shapes]:
+        """Starts from trials' rates, and lets all the rows correct them and the other shapes."""
+        media, ranges = self.pilot.media, self.ranges
+        anchors = np.zeros((media.size, len(retentions)))
+        for index, (medium, rates) in enumerate(
+            zip(media.channels, np.transpose(retentions), strict=True)
+        ):
+            width = max(ranges.highest[index] - ranges.lowest[index], 1e-12)
+            place = np.clip((rates - ranges.lowest[index]) / width, 0.03, 0.97)
+            if law := medium.shape.retention:
+                anchors[1 + PER_CHANNEL * index + RETENTION] = law.score(logit(place)) / 2
+        shapes = self._shapes(self._landmarks.refits(media.normals(anchors)))
+        return [
+            Shapes(*(own[:, at] for own in vars(shapes).values())) for at in range(len(retentions))
+        ]
+
+    def draws(
+        self, random: np.random.Generator, count: int
+    ) -> tuple[Smooth, list[Movement], Floats]:
+        """Also gives the evidence for each channel."""
+        landmarks, media = self._landmarks, self._landmarks.media
+        normals = landmarks.draws(random, count)
+        sizes, shapes = media.sizes(normals), self._shapes(normals)
+        values, per_size = media.at(sizes, media.shapes(normals))
+        baseline = landmarks.baseline(values, random, slice(-1, None))
+        at_typical = CURVES[self.frame.saturation](np.ones_like(sizes), shapes.bend, shapes.slope)
+        smooth = Smooth(
+            intercept=self._intercepts(baseline) + self._spikes,
+            slopes=baseline.shared[: self.columns.shape[1]],
+            effect=sizes / per_size * at_typical * self.adstock.series.any(axis=1)[:, None],
+            **vars(shapes),
+        )
+        movements = landmarks.movements(values, baseline.shared, random)
+        return smooth, movements, evidence(media, sizes, media.total(normals))
+
+    def _intercepts(self, baseline: Coefficients) -> Floats:
+        """[group, draw]"""
+        own = baseline.own[:, -1] * (len(baseline.own) > 1)
+        return self.level + baseline.shared[-1] + own  # type: ignore[no-any-return]
+
+    @property
+    def _spikes(self) -> Floats:
+        """[group, 1] Outliers do not tilt the slopes, but they are part of the mean."""
+        left = self.fit(self._usual, self.adstock.at(self._usual)).residuals
+        return (np.bincount(self.seen.group, left) / np.bincount(self.seen.group))[:, None]
+
+    def _shapes(self, normals: Floats) -> Shapes:
+        retention, delay, bend, slope = self.pilot.media.shapes(normals)
+        last_lag = np.where(self.ranges.delayed, self.frame.max_lag - 1, np.nan)
+        return Shapes(retention, bend, delay * last_lag[:, None], slope)
 
     @cached_property
-    def white(self) -> Floats:
-        """[row] The whitened target."""
-        return self.regression.errors.whitened(self.target[:, None])[:, 0]
+    def _usual(self) -> Shapes:
+        return Shapes(*(own[:, 0] for own in vars(self._shapes(self.pilot.normals)).values()))
+
+    @cached_property
+    def _landmarks(self) -> Landmarks:
+        return Landmarks.of(self.pilot, Measurements.none(self.pilot.media))
+
+    @cached_property
+    def _effect_prior(self) -> tuple[Floats, Floats]:
+        """The mean and sd [channel] of each effect."""
+        media, terms = self.pilot.media, self.terms(self._usual, self.adstock.at(self._usual))
+        total, moments = media.total(self.pilot.normals)[0], np.zeros((2, len(media.channels)))
+        for index, medium in enumerate(media.channels):
+            share = medium.share_weight @ terms[:, index]
+            if medium.pooled:
+                moments[:, index] = total * medium.part / share if share > 0 else 0
+            else:
+                moments[1, index] = medium.size.at(np.ones(1))[0]
+        return moments[0], moments[1]
+
+
+def _media(panel: Panel, frame: Frame, ranges: ShapeRanges, spread: float) -> Media:
+    rows, timeline = np.flatnonzero(panel.observed), Timeline.of(panel, frame.max_lag)
+    unit, worth = frame.exposure_unit(panel)[rows], (frame.scale(panel) * panel.value)[rows]
+    weight = worth / (np.abs(panel.target[rows]) @ panel.value[rows] or 1)
+    channels = []
+    for index, is_tally in enumerate(frame.is_tally):
+        lagged = timeline.lagged(index, rows) / unit[:, index, None]
+        shape = ranges.prior(index, frame.saturation, is_tally)
+        pooled = not frame.counts and bool(weight @ lagged.sum(axis=1))
+        on = PriorOn.SHARE if pooled else PriorOn.COEFFICIENT
+        size = multiplier(False) if pooled else Law.normal(0, COUNT_EFFECT * spread + 1e-30)
+        channels.append(Medium(lagged, weight, frame.saturation, shape, on, size, pooled))
+    return Media(channels)

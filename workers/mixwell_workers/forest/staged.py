@@ -8,7 +8,7 @@ from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.holdout import without_targets
-from mixwell_workers.forest.adstock import Adstock, saturated
+from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.candidates import Candidate, Space
 from mixwell_workers.forest.ensemble import FORESTS, ensemble, tree_context
 from mixwell_workers.forest.frame import Frame
@@ -18,6 +18,8 @@ from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.smooth import SmoothStage
 
 SHORTLIST = 12
+# Folds only rank trials, so their variances need not have settled.
+FOLD_EFFORT = 0.35
 TREES_IN_SEARCH, ROWS_IN_SEARCH = 8, 2_000
 
 
@@ -67,15 +69,15 @@ class Staged:
             settled(settings.estimator),
             replace(candidate.trees, n_estimators=trees),
             features,
-            stage.residuals(fit, stock)[sample],
+            fit.residuals[sample],
             self._seed + rung,
         ).times(1 if settings.tree_weight is None else settings.tree_weight)
-        predicted = fit.predict(fold.group, fold.columns, test_stock)
+        predicted = stage.forecast(fit, fold.test, fold.columns, test_stock)
         predicted += forest.predict(np.hstack([fold.test_context, test_stock]))[0]
         error = rmse(fold.actual, fold.scale * predicted)
         if "rssd" not in settings.objectives:
             return Score(error)
-        lost = saturated(stock[sample], fit.bend) * fit.effect + forest.predict(features).T
+        lost = stage.terms(shapes, stock[sample]) * fit.effect + forest.predict(features).T
         for channel in range(stock.shape[1]):
             without = np.arange(features.shape[1]) != fold.context.shape[1] + channel
             lost[:, channel] -= forest.predict(features * without)[0]
@@ -88,13 +90,13 @@ class _Fold:
     def __init__(self, panel: Panel, split: Split, settings: ForestModel, space: Space) -> None:
         training, test = without_targets(panel, ~split.training), panel.take(split.test)
         frame = Frame.of(training, settings)
-        self.stage = stage = SmoothStage.of(training, frame, space.shapes)
-        context = tree_context(stage, stage.fit(stage.start, stage.adstock.at(stage.start)))
+        self.stage = stage = SmoothStage.of(training, frame, space.shapes, FOLD_EFFORT)
+        context = tree_context(stage, stage.fit(stage.shapes(), stage.adstock.at(stage.shapes())))
         self.sample = np.random.default_rng(0).permutation(len(stage.seen))[:ROWS_IN_SEARCH]
-        self.context = context.features(stage.regression.baseline, stage.seen.period)[self.sample]
+        self.context = context.features(stage.columns, stage.seen.period)[self.sample]
         self.worth = (frame.scale(stage.seen) * stage.seen.value)[self.sample]
         self.adstock = Adstock.of(panel, frame, split.test)
-        self.group, self.scale = frame.known_group(test), frame.scale(test)
+        self.test, self.scale = test, frame.scale(test)
         self.columns = frame.columns(test)
         self.test_context = context.features(self.columns, test.period)
         self.actual = test.target

@@ -11,6 +11,7 @@ from mixwell.schemas.truth import Truth
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.checks import baseline_check, separation_check
 from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.trust import evidence_check, precision_check, values_check
 from mixwell_workers.analysis.truth import beside_truth
 from mixwell_workers.jobs.families import fit_family
 from mixwell_workers.jobs.inputs import Inputs
@@ -47,6 +48,12 @@ def run_fit(
     checks = fit.checks + fit.residual_checks(fitted)
     if panel.channels and fit.learned:
         checks += [baseline_check(fitted), separation_check(attribution)]
+        tested = {test.channel for test in getattr(request.model, "lift_tests", [])}
+        stated = {own.name for own in request.columns.all_channels if own.priors and own.priors.roi}
+        if fit.evidence is not None:
+            checks.append(evidence_check(attribution, fit.evidence, tested | stated))
+        checks.append(precision_check(attribution, tested))
+    checks.append(values_check(prepared.warnings))
     tables = {"fitted": fitted.fitted_table(), "contributions": fitted.decomposition_table()}
     if request.columns.group and panel.channels:
         tables["group_contributions"] = attribution.group_table()
@@ -62,7 +69,7 @@ def run_fit(
         health=Health.of(checks),
         metrics=fit.metrics | {k: v for k, v in fitted.errors().items() if k not in fit.metrics},
         parameters=fit.parameters,
-        channels=attribution.channels(),
+        channels=attribution.channels(fit.evidence),
         provenance=Provenance(seed=request.seed, timings=fit.timings | timings),
     )
     if truth:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from mixwell.data.decisions.budgets import Budget, prepare_budget
+import numpy as np
+
+from mixwell.data.decisions.budgets import NOTABLY_HELD, Budget, prepare_budget
 from mixwell.data.decisions.situation import (
     Load,
     Situation,
@@ -44,9 +46,10 @@ def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) 
     if request.count_after_end is None:
         defaults["count_after_end"] = has_start and request.target is None
     choice: Budget | Visiting
+    freedom = _freedom(fit)
     if request.visits:
         choice = prepare_visits(request.visits, situation, findings)
-        if unsure := sorted(_unlearned(fit) & request.visits.keys()):
+        if unsure := sorted(name for name in request.visits if freedom[name] < NOTABLY_HELD):
             message = (
                 f"The fit cannot tell the effect of {listed(unsure)}, so this plan is no guide to "
                 "how many of those visits to make."
@@ -57,14 +60,24 @@ def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) 
             for (name, capacity), total in zip(request.visits.items(), choice.total, strict=True)
         }
     else:
-        choice = prepare_budget(request, situation, _unlearned(fit), findings)
+        paid = np.array([freedom[name] for name in situation.panel.paid])
+        choice = prepare_budget(request, situation, paid, findings)
         defaults["budget"] = choice.total
     warnings = health_warnings(fit) + situation.warnings + findings.warnings
     return Allocation(request.model_copy(update=defaults), situation, choice, warnings)
 
 
-def _unlearned(fit: FitSummary) -> set[str]:
-    """The channels of which the data say next to nothing, and the user has stated no ROI."""
+def _freedom(fit: FitSummary) -> dict[str, float]:
+    """For each channel, from 0 to 1: how far advice may follow its estimate.
+
+    An optimiser would chase whatever the prior happens to say. So freedom grows with the evidence,
+    and is whole where the user has stated an ROI. A fit that gives no evidence has only its checks.
+    """
     checks = [check for check in fit.health.checks if check.name in ("prior_only", "support")]
+    doubted = {name for check in checks for name in check.channels}
     stated = {own.name for own in fit.request.columns.all_channels if own.priors and own.priors.roi}
-    return {name for check in checks for name in check.channels} - stated
+    evidence = {
+        row.channel: float(row.channel not in doubted) if row.evidence is None else row.evidence
+        for row in fit.channels
+    }
+    return {name: 1.0 if name in stated else 1 - (1 - own) ** 2 for name, own in evidence.items()}

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixwell.data.decisions.scenarios import scaled
-from mixwell.data.decisions.situation import Situation, check_channels, mean_active
+from mixwell.data.decisions.situation import Situation, check_channels
 from mixwell.data.findings import Findings, listed
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.data.headroom import headroom
+from mixwell.data.panel import Floats, Panel
 from mixwell.schemas.allocations import AllocationRequest, Bounds
 from mixwell.schemas.problems import invalid
 
 LEAST_SCALE, MOST_SCALE = 0.5, 1.5
+NOTABLY_HELD = 0.5
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,9 @@ class Budget:
 
 
 def prepare_budget(
-    request: AllocationRequest, situation: Situation, unlearned: set[str], findings: Findings
+    request: AllocationRequest, situation: Situation, freedom: Floats, findings: Findings
 ) -> Budget:
-    """An optimiser would chase the noise in `unlearned` channels, so only bounds free them."""
+    """`freedom` [paid channel] is the part of the default range that the evidence allows."""
     names = situation.panel.paid
     if not names:
         raise invalid("no_channels", "The fit has no paid channel to allocate to.", "fit_id")
@@ -87,15 +89,16 @@ def prepare_budget(
         total = float(spending.current.sum())
     if total is not None:
         _check_total(total, lower, upper, names, "")
-    held = np.isin(names, list(unlearned - request.bounds.keys())) & np.isnan(lower)
-    held &= request.default_bounds is None
-    if held.any():
+    is_bounded = np.isin(names, list(request.bounds)) | (request.default_bounds is not None)
+    freedom = np.where(is_bounded | ~np.isnan(lower), 1.0, freedom)
+    if (held := freedom < NOTABLY_HELD).any():
         message = (
-            f"The fit cannot tell the return of {listed(np.array(names)[held].tolist())}, so that "
-            "spend only keeps pace with the budget. Set `bounds` or `default_bounds` to free it."
+            f"The data say little of the return of {listed(np.array(names)[held].tolist())}, so "
+            "that spend stays close to its part of the budget. Set `bounds` or `default_bounds` "
+            "to free it."
         )
         findings.warn("unlearned_return", message)
-    lower, upper = _near_observed(spending, lower, upper, held, total)
+    lower, upper = _near_observed(spending, lower, upper, freedom, total)
     if total is not None:
         advice = (
             " An end that is not stated stays near the observed spend: set `bounds` or "
@@ -136,20 +139,19 @@ def _stated(request: AllocationRequest, spending: Spending, findings: Findings) 
 
 
 def _near_observed(
-    spending: Spending, lower: Floats, upper: Floats, held: Mask, total: float | None
+    spending: Spending, lower: Floats, upper: Floats, freedom: Floats, total: float | None
 ) -> tuple[Floats, Floats]:
     """Closes the open ends. They stretch as far as the total makes every channel grow or shrink,
     but never stretch a mean active period beyond the largest that was observed."""
     situation, current = spending.situation, spending.current
     growth = 1.0 if total is None else _growth(current, lower, upper, total)
-    paid = len(current)
-    active = mean_active(situation.panel.exposure[situation.counted])[:paid]
-    largest = situation.fitted.exposure.max(axis=0)[:paid]
-    room = np.divide(largest, active, out=np.ones(paid), where=active > 0)
+    room = headroom(situation.panel, situation.counted, situation.fitted)[: len(current)]
+    room = np.where(np.isfinite(room), room, 1)
     most = np.maximum(MOST_SCALE, np.minimum(MOST_SCALE * growth, room))
     high = most * spending.usual
     low = LEAST_SCALE * min(growth, 1) * current
-    low[held] = high[held] = np.minimum(growth * current, high)[held]
+    in_step = np.minimum(growth * current, high)
+    low, high = (freedom * end + (1 - freedom) * in_step for end in (low, high))
     return (
         np.where(np.isnan(lower), np.fmin(low, upper), lower),
         np.where(np.isnan(upper), np.fmax(high, lower), upper),

@@ -8,7 +8,7 @@ from mixwell.data.decisions.situation import Load, rows_of
 from mixwell.data.defaults.forest import resolve_forest
 from mixwell.data.findings import counted
 from mixwell.data.panel import Mask, Panel
-from mixwell.data.preparation import prepare
+from mixwell.data.preparation import fitted_panel
 from mixwell.schemas.base import Window, settled
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.fits import FitRequest
@@ -50,7 +50,7 @@ def prepare_comparison(
     request: ComparisonRequest, fits: list[FitSummary], load: Load
 ) -> Comparison:
     tables = {name: load(name) for name in dict.fromkeys(fit.request.dataset_id for fit in fits)}
-    panels = [prepare(tables[fit.request.dataset_id], fit.request).panel for fit in fits]
+    panels = [fitted_panel(tables[fit.request.dataset_id], fit.request) for fit in fits]
     first = fits[0].request
     defaults: dict[str, object] = {
         "window": request.window or first.window,

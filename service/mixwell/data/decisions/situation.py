@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.findings import Findings, did_you_mean, listed
+from mixwell.data.headroom import headroom
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.data.periods import Times, grid_of
 from mixwell.data.plans import with_plan
-from mixwell.data.preparation import prepare
+from mixwell.data.preparation import fitted_panel
 from mixwell.schemas.base import Time, Window, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError, Problem, invalid
@@ -78,14 +79,13 @@ class Situation:
         return replace(plan, exposure=exposure)
 
     def extrapolated(self, changed: Panel) -> Mask:
-        """[channel] Whether its mean active period exceeds the largest that the fit saw."""
-        exposure = changed.exposure[self.counted]
-        return mean_active(exposure) > self.fitted.exposure.max(axis=0) * (1 + 1e-9)  # type: ignore[no-any-return]
+        """[channel] Whether a group's mean active period exceeds its largest in the fit."""
+        return headroom(changed, self.counted, self.fitted) < 1
 
 
 def situate(question: Question, fit: FitRequest, load: Load) -> Situation:
     table = load(fit.dataset_id)
-    fitted = prepare(table, fit).panel
+    fitted = fitted_panel(table, fit)
     panel, planned = fitted, np.zeros(len(fitted), dtype=bool)
     warnings: list[Problem] = []
     if question.dataset_id:
@@ -140,11 +140,6 @@ def health_warnings(fit: FitSummary) -> list[Problem]:
     return [Problem(code="failed_fit", message=message, field="fit_id")] if reasons else []
 
 
-def mean_active(exposure: Floats) -> Floats:
-    """[channel] The mean of the rows that have any."""
-    return exposure.sum(axis=0) / np.maximum(np.count_nonzero(exposure, axis=0), 1)  # type: ignore[no-any-return]
-
-
 def last_period(panel: Panel, rows: Mask) -> Floats:
     """[group] Its last among these rows. NaN if it has none, which fails every comparison."""
     last = np.full(len(panel.group_names), np.nan)
@@ -195,6 +190,8 @@ def _with_tail(panel: Panel, going_on: Mask, periods: int) -> tuple[Panel, Ints,
 def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
     """So many of the panel's periods later."""
     grid = grid_of(panel)
+    if grid.unit == "fiscal month":
+        return times + np.rint(periods * grid.length / 7).astype(np.int64) * np.timedelta64(7, "D")
     if grid.unit != "month":
         return times + periods * grid.step
     month = times.astype("datetime64[M]")

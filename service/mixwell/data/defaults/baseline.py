@@ -8,6 +8,7 @@ from mixwell.data.holidays import holiday_fault
 from mixwell.data.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
+from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import Problem
 
 Settings = TypeVar("Settings", bound=Schema)
@@ -18,6 +19,9 @@ SEASONS = 6
 YEARS_FOR_SEASONS = 1.5
 PERIODS_FOR_TREND = 12
 LARGEST_TALLY = 20
+# From this mean, whole numbers are treated as amounts.
+MANY, MANY_AT_A_SITE = 10, 100
+HALF_SATURATION = Belief(lower=0.7, upper=8)
 LARGEST_COUNT = 2**31 - 1
 
 
@@ -28,14 +32,28 @@ def filled(settings: Settings, **defaults: object) -> Settings:
 
 
 def is_count(panel: Panel) -> bool:
-    """Whether the target is whole numbers from zero, small enough for that to matter."""
-    target = panel.target[panel.observed]
-    return bool((target >= 0).all() and (target % 1 == 0).all() and target.mean() < 100)
+    """Whether the target is events, few enough for that to matter, and not a rounded amount."""
+    seen = panel.observed
+    target = panel.target[seen]
+    if (target < 0).any() or (target % 1).any():
+        return False
+    # Events vary at least as much as their mean. Rounded amounts are steadier.
+    changes = np.diff(target)[np.diff(panel.group[seen]) == 0]
+    if target.mean() > 2 and len(changes) > 20 and np.mean(changes**2) < target.mean():
+        return False
+    is_by_site = len(panel.group_names) > 1 and are_tallies(panel.exposure).all()
+    return bool(target.mean() < (MANY_AT_A_SITE if is_by_site else MANY))
 
 
 def are_tallies(exposure: Floats) -> Mask:
-    """[channel] Whether each column of [row, channel] is small whole numbers, such as visits."""
-    tallies: Mask = np.all((exposure % 1 == 0) & (exposure <= LARGEST_TALLY), axis=0)
+    """[channel] Whether each column of [row, channel] is small whole numbers, such as visits.
+
+    Those are often just one or two. Spend in whole thousands seldom is.
+    """
+    whole = np.all((exposure % 1 == 0) & (exposure <= LARGEST_TALLY), axis=0)
+    tallies: Mask = whole & (
+        3 * np.isin(exposure, (1, 2)).sum(axis=0) >= (exposure > 0).sum(axis=0)
+    )
     return tallies
 
 
@@ -46,11 +64,14 @@ def channel_field(index: int, panel: Panel) -> str:
 
 
 def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
-    """Presets get no trend or seasons from here, and no history."""
+    """Presets get no trend or seasons from here, and no history. Amounts always get both, as the
+    data decide how large they are."""
     longest = panel.longest_group
     periods = int(np.ptp(panel.period[panel.observed])) + 1
     calendar = panel.has_dates and not model.preset
     years = periods * (panel.days_per_period or 0) / 365.25
+    if not (counts or model.preset):
+        model = filled(model, trend=True, seasons=min(SEASONS, most_seasons(panel)) * calendar)
     return filled(
         model,
         max_lag=min(MAX_LAG[panel.frequency], longest if model.preset else max(longest // 3, 1)),

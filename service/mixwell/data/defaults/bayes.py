@@ -2,7 +2,10 @@
 
 from math import sqrt
 
+import numpy as np
+
 from mixwell.data.defaults.baseline import (
+    HALF_SATURATION,
     are_tallies,
     baseline_problems,
     filled,
@@ -27,7 +30,8 @@ GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
     published = model.preset == "published"
-    usual = "negative_binomial" if is_count(panel) else "normal"
+    counts = is_count(panel) or _has_count_priors(request, model)
+    usual = "negative_binomial" if counts else "student_t"
     model = filled(model, likelihood="poisson" if published else usual)
     model = resolve_baseline(model, panel, model.is_count)
     enough_groups = len(panel.group_names) >= 10 + 2 * len(panel.channels)
@@ -42,7 +46,9 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
     if published:
         priors = filled(model.priors, intercept=Belief(mean=-3, sd=1))
         model = model.model_copy(update={"priors": priors})
-    tallies = are_tallies(panel.exposure)
+    # A channel that is only on or off has no curve to learn.
+    is_flag = np.isin(panel.exposure, (0, 1)).all(axis=0)
+    tallies = are_tallies(panel.exposure) if model.is_count else is_flag
     channels = [
         _resolve_channel(channel, is_tally, model, panel)
         for channel, is_tally in zip(request.columns.all_channels, tallies, strict=True)
@@ -51,6 +57,11 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
         raise InvalidInputError(problems)
     columns = request.columns.with_channels(channels)
     return request.model_copy(update={"model": model, "columns": columns})
+
+
+def _has_count_priors(request: FitRequest, model: BayesModel) -> bool:
+    stated = [model.priors.channels, *(own.priors for own in request.columns.all_channels)]
+    return bool(model.priors.dispersion) or any(own and own.rate_ratio for own in stated)
 
 
 def _first_draws(panel: Panel) -> int:
@@ -64,12 +75,13 @@ def _resolve_channel(channel: Channel, is_tally: bool, model: BayesModel, panel:
     channel = filled(
         channel, kernel=model.kernel, saturation=model.saturation, normalise=model.normalise
     )
+    is_straight = published or is_tally
     channel = filled(
         channel,
         kernel="delayed" if can_peak_late else "geometric",
-        saturation="none" if (published or is_tally) and not channel.free_slope else "hill",
-        free_slope=False,
+        saturation="none" if is_straight and not channel.free_slope else "hill",
     )
+    channel = filled(channel, free_slope=channel.saturation == "hill" and not model.is_count)
     defaults = _default_priors(channel, model, panel)
     stated = (channel.priors or ChannelPriors()).over(model.priors.channels or ChannelPriors())
     channel = filled(channel, normalise=channel.saturation == "hill")
@@ -84,20 +96,17 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
         retention = BETA_4_2
         delay = Belief(mean=last_lag / 2, sd=last_lag / sqrt(12))
     else:
-        size = (
-            {"rate_ratio": Belief(lower=0.2, upper=5)}
-            if model.is_count
-            else {"share": Belief(mean=0, sd=round(0.16 / sqrt(len(panel.channels)), 3))}
-        )
+        # With no size stated, an amount's channels share a prior that follows their spend.
+        size = {"rate_ratio": Belief(lower=0.2, upper=5)} if model.is_count else {}
         mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.2, 0.16))
         retention = BETA_4_2 if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
         delay = Belief(mean=last_lag / 3, sd=last_lag / sqrt(18))
     is_hill = channel.saturation == "hill"
     return ChannelPriors(
         **size,
-        heavy_tails="share" in size,
+        heavy_tails=False,
         positive=model.preset == "published",
         retention=retention,
         delay=delay if channel.kernel == "delayed" else None,
-        relative_half_saturation=Belief(lower=0.7, upper=8) if is_hill else None,
+        relative_half_saturation=HALF_SATURATION if is_hill else None,
     )

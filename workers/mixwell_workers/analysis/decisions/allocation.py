@@ -167,6 +167,6 @@ def _warnings(channels: list[AllocatedChannel]) -> list[Problem]:
     beyond = [own.channel for own in channels if own.extrapolated]
     message = (
         f"In this plan the mean active period of {listed(beyond)} is larger than any that the fit "
-        "saw. Lower its upper bound or, for whole visits, ask for `visits`."
+        "saw in that group. Lower its upper bound or, for whole visits, ask for `visits`."
     )
     return [Problem(code="extrapolated", message=message)] if beyond else []

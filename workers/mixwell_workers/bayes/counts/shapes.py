@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 
 from mixwell.data.panel import Floats, Mask
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.bayes.priors import HILL_SLOPE, ChannelPrior, PriorOn
+from mixwell_workers.bayes.priors import ChannelPrior
+from mixwell_workers.regression.priors import HILL_SLOPE, PriorOn
 
 PARAMETERS = ("retention", "relative_delay", "half", "hill_slope")
 

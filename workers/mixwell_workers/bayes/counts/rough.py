@@ -1,7 +1,7 @@
 """A quick approximate fit, which tells the sampler where to start and how things are scaled.
 
-It also settles three things that the Stan program takes as given: how far the flexible baseline
-terms may go, each group's relative noise, and how much autocorrelated counts are discounted.
+It also settles two things that the Stan program takes as given: how far the flexible baseline
+terms may go, and how much autocorrelated counts are discounted.
 """
 
 from dataclasses import dataclass
@@ -10,17 +10,15 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from mixwell.data.panel import Floats
-from mixwell.schemas.bayes import BayesModel
+from mixwell_workers.bayes.counts.priors import Priors
+from mixwell_workers.bayes.counts.shapes import ShapeSpace
+from mixwell_workers.bayes.counts.working import Working
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.bayes.priors import Priors
-from mixwell_workers.bayes.shapes import ShapeSpace
-from mixwell_workers.bayes.working import Working, lag_correlations
+from mixwell_workers.bayes.residuals import lag_correlations
 
 ROUNDS = 10
 # In these rounds each channel tries shapes: so many from its prior, and so many near the best.
 SEARCHES = {1: (32, 0), 3: (12, 12), 5: (4, 16), 7: (0, 16)}
-# A group's noise is pulled towards the common one as if by this many rows.
-NOISE_PRIOR_ROWS = 20
 # A loss of log likelihood.
 IMPLAUSIBLE = 4
 
@@ -42,9 +40,8 @@ class RoughFit:
     """Penalised least squares on [mean level, baseline columns, channel terms], in turn with
     updates of the variances and searches over the channels' shapes."""
 
-    def __init__(
-        self, design: Design, priors: Priors, model: BayesModel, random: np.random.Generator
-    ) -> None:
+    def __init__(self, design: Design, priors: Priors, random: np.random.Generator) -> None:
+        model = design.model
         self.design, self.priors, self.model = design, priors, model
         self.spaces = [
             ShapeSpace(design, index, prior, priors.share_weight)
@@ -63,8 +60,7 @@ class RoughFit:
         self.slope_root = priors.slope_root.copy()
         self.link = design.group_level
         self.group_sd = priors.group_sd[2] / 2 if design.pools_groups else priors.intercept[1]
-        self.noise, self.autocorrelation, self.dispersion = priors.noise_scale, 0.0, 10.0
-        self.relative_noise = np.ones(len(design.first_row))
+        self.dispersion = 10.0
         self.tempering = 0.0 if model.prior_only else 1.0
 
         if not model.prior_only:
@@ -77,7 +73,7 @@ class RoughFit:
                         self._search(space, random, *SEARCHES[round_])
                     self._solve()
                 self._update()
-            if model.is_count and model.autocorrelation and self.spaces:
+            if model.autocorrelation and self.spaces:
                 self.tempering = 1 / self._variance_inflation()
         self._solve()
         scales = [self._fraction_scales(space, random) for space in self.spaces]
@@ -86,16 +82,12 @@ class RoughFit:
 
     def _solve(self) -> None:
         design, priors = self.design, self.priors
-        if design.structure.is_count:
-            mean = design.multiplier * np.exp(self.link)
-            response = self.link + (design.observed - mean) / mean
-            is_poisson = design.structure.likelihood == "poisson"
-            precision = mean if is_poisson else mean / (1 + mean / self.dispersion)
-        else:
-            response = design.observed
-            precision = (self.noise * self.relative_noise[design.panel.group]) ** -2
+        mean = design.multiplier * np.exp(self.link)
+        response = self.link + (design.observed - mean) / mean
+        is_poisson = design.structure.likelihood == "poisson"
+        precision = mean if is_poisson else mean / (1 + mean / self.dispersion)
         precision = precision * max(self.tempering, 1e-12)
-        working = Working(design, response, precision, self.autocorrelation, self.group_sd)
+        working = Working(design, response, precision, self.group_sd)
         centres = working.centres(self.columns)
         centres[0] = 0
 
@@ -181,28 +173,11 @@ class RoughFit:
             variance = (slopes @ slopes + least**2) / (learned[1 + indices].sum() + 1)
             self.slope_root[indices, indices] = variance**-0.5
 
-        if design.structure.is_count:
-            self.link = self.link + np.clip(link - self.link, -2, 2)
-            mean = design.multiplier * np.exp(self.link)
-            weight = (1 + mean / self.dispersion) ** -2
-            excess = weight @ ((design.observed - mean) ** 2 - mean) / (weight @ mean**2)
-            self.dispersion = 1 / max(excess, 0.01 / max(mean.mean(), 1))
-            return
-        self.link = link
-        residual = (design.observed - link) / self.relative_noise[design.panel.group]
-        if self.model.autocorrelation:
-            found = lag_correlations(design, residual[:, None], 1)[0, 0]
-            self.autocorrelation = float(np.clip(found, -0.9, 0.95))
-        fresh = residual - self.autocorrelation * np.roll(residual, 1) * design.follows
-        free = len(fresh) - learned[1:].sum() - working.reliability.sum()
-        self.noise = max(float(np.sqrt(fresh @ fresh / max(free, 1))), 1e-6 * priors.noise_scale)
-        squares = design.group_sums(fresh**2) * self.relative_noise**2
-        rows = np.bincount(design.panel.group)
-        common = np.exp(np.average(np.log(squares / rows + 1e-30), weights=rows))
-        own = (squares / common + NOISE_PRIOR_ROWS) / (rows + NOISE_PRIOR_ROWS)
-        # With few rows, a group's own estimate is mostly chance.
-        own = own ** (rows / (rows + NOISE_PRIOR_ROWS / 4))
-        self.relative_noise = np.sqrt(own / np.exp(np.log(own).mean()))
+        self.link = self.link + np.clip(link - self.link, -2, 2)
+        mean = design.multiplier * np.exp(self.link)
+        weight = (1 + mean / self.dispersion) ** -2
+        excess = weight @ ((design.observed - mean) ** 2 - mean) / (weight @ mean**2)
+        self.dispersion = 1 / max(excess, 0.01 / max(mean.mean(), 1))
 
     def _variance_inflation(self) -> float:
         """How far autocorrelated residuals raise the variance of a channel's coefficient."""

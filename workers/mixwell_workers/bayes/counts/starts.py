@@ -1,20 +1,18 @@
 """Where chains start, and a first guess at the scale of each parameter."""
 
-from typing import Any
-
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from mixwell.data.panel import Floats
-from mixwell_workers.bayes.rough import RoughFit
-from mixwell_workers.bayes.stan_data import StanData
+from mixwell_workers.bayes.chains import Point
+from mixwell_workers.bayes.counts.rough import RoughFit
+from mixwell_workers.bayes.counts.stan_data import StanData
+from mixwell_workers.bayes.priors import unbounded_fraction
 
 # Chains start from a flattened posterior of the shapes, so that R-hat can see several modes.
 FLATTENING = 3
 STEP = 0.15
 SHAPE = ("unbounded_retention", "unbounded_delay", "half", "hill_slope")
-
-Point = dict[str, Any]
 
 
 class Starts:
@@ -36,7 +34,7 @@ class Starts:
                 point[SHAPE[index]].append(values[index])
         for name, (guesses, spread) in self._scalars.items():
             jitter = np.exp(random.normal(0, np.sqrt(spread) / 2, len(guesses)))
-            point[name] = np.array(guesses) * (1 if name == "autocorrelation" else jitter)
+            point[name] = np.array(guesses) * jitter
         point["level_deviate"] = random.standard_normal(self._groups)
         point["strength_deviate"] = random.standard_normal((self._slopes, self._groups))
         return {name: value for name, value in point.items() if np.size(value)}
@@ -61,9 +59,8 @@ class Starts:
         return np.r_[shared, np.ones((1 + self._slopes) * self._groups)], len(shared)
 
     def _unbounded(self, channel: int, logits: Floats) -> Floats:
-        """The inverse of the program's `fraction`, for a retention and a delay."""
-        softened = np.logaddexp(0, logits) / self._rough.fraction_scales[channel]
-        return softened + np.log(-np.expm1(-softened))  # type: ignore[no-any-return]
+        """A retention and a delay, as the program samples them."""
+        return unbounded_fraction(expit(logits), self._rough.fraction_scales[channel])
 
 
 def _shape_variances(rough: RoughFit) -> Floats:
@@ -80,8 +77,8 @@ def _shape_variances(rough: RoughFit) -> Floats:
 
 def _scalars(rough: RoughFit, data: StanData) -> dict[str, tuple[list[float], float]]:
     """The variance parameters that this model has: values, and unconstrained variance."""
-    rows, likelihood = data["N"] * rough.tempering, rough.design.structure.likelihood
-    mean = rough.design.multiplier * np.exp(rough.link) if rough.model.is_count else np.zeros(1)
+    likelihood = rough.design.structure.likelihood
+    mean = rough.design.multiplier * np.exp(rough.link)
     overdispersed = ((mean / (mean + rough.dispersion)) ** 2).sum() * rough.tempering
     strength_sd = []
     for own, precision in zip(data["strength_estimate"], data["strength_precision"], strict=True):
@@ -97,7 +94,4 @@ def _scalars(rough: RoughFit, data: StanData) -> dict[str, tuple[list[float], fl
             [rough.dispersion] * (likelihood == "negative_binomial"),
             1 / (overdispersed / 2 + 1),
         ),
-        "noise": ([rough.noise] * (not rough.model.is_count), 1 / (2 * rows + 1)),
-        "autocorrelation": ([rough.autocorrelation] * data["autocorrelated"], 5 / (rows + 5)),
-        "degrees": ([15.0] * (likelihood == "student_t"), 100 / (rows + 200)),
     }

@@ -1,6 +1,5 @@
 """The Stan program's data."""
 
-from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -8,9 +7,9 @@ import polars as pl
 
 from mixwell.data.panel import Floats
 from mixwell.schemas.bayes import Likelihood
+from mixwell_workers.bayes.counts.rough import RoughFit
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.bayes.priors import HALF_CORRELATION, HILL_SLOPE
-from mixwell_workers.bayes.rough import RoughFit
+from mixwell_workers.bayes.priors import shape_data
 
 StanData = dict[str, Any]
 
@@ -18,7 +17,7 @@ ROWS_PER_PATTERN = 4
 # Runs pay once the lags of all rows no longer fit in the processor's cache.
 RUN, CACHED_LAGS = 12, 80_000
 BY_ROW = (
-    *("group", "observed", "log_size", "follows", "previous"),
+    *("group", "observed", "log_size"),
     *("date", "pattern", "row_columns", "slot", "share_weight", "row_weight"),
 )
 
@@ -33,14 +32,13 @@ def _interleaved(data: StanData, design: Design) -> StanData:
     rows = np.arange(len(design.panel))
     order = np.argsort(rows - design.first_row[design.panel.group], kind="stable")
     place = np.argsort(order) + 1
-    data |= {"by_group": place, "previous": place[rows - design.follows]}
-    data |= {name: place[data[name]] for name in ("starts", "tested_row")}
+    data |= {"by_group": place, "tested_row": place[data["tested_row"]]}
     return data | {name: data[name][..., order] for name in BY_ROW}
 
 
 def _rows(rough: RoughFit) -> StanData:
     design, structure = rough.design, rough.design.structure
-    observed = design.observed.astype(np.int64) if structure.is_count else design.observed
+    observed = design.observed.astype(np.int64)
     is_binomial = structure.likelihood == "negative_binomial"
     distinct, occurrences = np.unique(observed if is_binomial else [], return_counts=True)
     return {
@@ -50,17 +48,12 @@ def _rows(rough: RoughFit) -> StanData:
         "group_start": design.first_row + 1,
         "group_end": np.r_[design.first_row[1:], len(observed)],
         "observed": observed,
-        "log_size": np.log(design.multiplier) * structure.is_count,
+        "log_size": np.log(design.multiplier),
         "likelihood": get_args(Likelihood).index(structure.likelihood) + 1,
         "tempering": rough.tempering,
         "distinct_counts": len(distinct),
         "distinct": distinct,
         "occurrences": occurrences,
-        "relative_noise": rough.relative_noise,
-        "autocorrelated": int(bool(rough.model.autocorrelation) and not structure.is_count),
-        "follows": design.follows.astype(int),
-        "stretches": (~design.follows).sum(),
-        "starts": np.flatnonzero(~design.follows),
     }
 
 
@@ -82,17 +75,10 @@ def _baseline(design: Design) -> StanData:
 
 def _channels(rough: RoughFit) -> StanData:
     timeline = rough.design.timeline
-    free = np.array([space.free for space in rough.spaces]).reshape(-1, 4)
-    slots = (free.cumsum(axis=0) * free).astype(int)
     return {
-        "C": len(free),
-        "L": timeline.max_lag,
         "slots": len(timeline.values),
         "timeline": timeline.values.T,
         "slot": timeline.slot + 1,
-        "delay_slot": slots[:, 1],
-        "half_slot": slots[:, 2],
-        "slope_slot": slots[:, 3],
         "random_slopes": int(rough.model.random_slopes),
     } | _shortcuts(rough)
 
@@ -119,27 +105,19 @@ def _shortcuts(rough: RoughFit) -> StanData:
 
 def _tests(rough: RoughFit) -> StanData:
     design, whole = rough.design, rough.design.whole
-    tests, rows, dark = [], [], [np.empty((0, design.structure.max_lag))]
-    for test in [] if rough.model.prior_only else rough.model.lift_tests:
-        tested = whole.rows_in(test, test.groups)
-        # A holdout may hide part of a test, and the rest cannot be held to the whole lift.
-        if whole.observed[tested].all():
-            channel = whole.channels.index(test.channel)
-            without = replace(whole, exposure=whole.exposure * ~tested[:, None])
-            dark.append(design.structure.timeline(without).lagged(channel, np.flatnonzero(tested)))
-            rows.append(np.flatnonzero(tested[whole.observed]))
-            tests.append(test)
+    tests = design.lift_tests
+    rows = [design.tested(test) for test in tests]
     tested_row = np.concatenate([np.empty(0, dtype=int), *rows])
-    # A count's link already holds its size.
-    value = design.panel.value * (1 if design.structure.is_count else design.multiplier)
     return {
         "tests": len(tests),
         "tested_rows": len(tested_row),
         "test_channel": [whole.channels.index(test.channel) + 1 for test in tests],
         "test_end": np.cumsum([0, *map(len, rows)]),
         "tested_row": tested_row,
-        "dark_exposure": np.vstack(dark).T,
-        "tested_value": value[tested_row],
+        "dark_exposure": np.vstack(
+            [np.empty((0, design.structure.max_lag)), *map(design.dark, tests)]
+        ).T,
+        "tested_value": design.panel.value[tested_row],
         "lift": [test.lift for test in tests],
         "lift_error": [test.standard_error for test in tests],
     }
@@ -147,16 +125,7 @@ def _tests(rough: RoughFit) -> StanData:
 
 def _priors(rough: RoughFit) -> StanData:
     priors, order = rough.priors, rough.design.column_order
-    return {
-        "prior_on": [int(prior.on) for prior in priors.channels],
-        "heavy_tails": [int(prior.heavy_tails) for prior in priors.channels],
-        "positive": [int(prior.positive) for prior in priors.channels],
-        **{
-            f"{name}_prior": np.array([getattr(prior, name) for prior in priors.channels])
-            for name in ("size", "retention", "delay", "half")
-        },
-        "half_correlation": HALF_CORRELATION,
-        "hill_slope_prior": HILL_SLOPE,
+    return shape_data(rough.design, priors.channels) | {
         "share_weight": priors.share_weight,
         "prior_on_mean_level": int(priors.on_mean_level),
         "intercept_prior": priors.intercept,
@@ -165,7 +134,6 @@ def _priors(rough: RoughFit) -> StanData:
         "pooled_groups": int(rough.design.pools_groups),
         "group_sd_prior": priors.group_sd,
         "dispersion_prior": priors.dispersion,
-        "noise_prior_scale": priors.noise_scale,
     }
 
 
@@ -183,15 +151,12 @@ def _steer(rough: RoughFit) -> StanData:
         if prior.positive:
             estimate[index] = max(estimate[index], -np.sqrt(covariance[index, index]))
 
-    level_precision = design.group_sums(working.precision)
-    if not design.structure.is_count:
-        level_precision *= rough.noise**2  # The program divides by the noise that it samples.
     own_estimate, own_precision = _own_coefficients(rough)
     random_slopes = rough.model.random_slopes
     return {
         "row_weight": working.row_weight,
         "level_estimate": design.group_sums(working.row_weight * working.response),
-        "level_precision": level_precision,
+        "level_precision": design.group_sums(working.precision),
         "level_variance": 1 / working.level_precision.mean(),
         "group_sd_estimate": rough.group_sd,
         "linear_estimate": estimate[order],

@@ -1,4 +1,4 @@
-// What mix.stan is given, and what it works out once before sampling.
+// What counts.stan is given, and what it works out once before sampling.
 data {
   // Observed rows. Groups take turns, which makes adding up their gradients much faster.
   int<lower=1> N;
@@ -10,18 +10,12 @@ data {
   vector[N] observed;
   vector[N] log_size;
 
-  // Poisson, negative binomial, normal or Student-t, raised to the power `tempering`.
-  int<lower=1, upper=4> likelihood;
+  // Poisson or negative binomial, raised to the power `tempering`.
+  int<lower=1, upper=2> likelihood;
   real<lower=0, upper=1> tempering;
   int<lower=0> distinct_counts;
   vector[distinct_counts] distinct;
   vector[distinct_counts] occurrences;
-  vector<lower=0>[G] relative_noise;
-  int<lower=0, upper=1> autocorrelated;
-  vector<lower=0, upper=1>[N] follows;
-  array[N] int<lower=1, upper=N> previous;
-  int<lower=1> stretches;
-  array[stretches] int<lower=1, upper=N> starts;
 
   // Baseline columns: those that vary by row, those that depend on the date alone, and those that
   // depend on the group alone.
@@ -62,8 +56,7 @@ data {
   vector[tests] lift;
   vector<lower=0>[tests] lift_error;
 
-  // Priors. A channel's is on its effect at the typical level (1), on its mean effect under
-  // `share_weight` (2), on its coefficient (3), or on that at the peak of raw lag weights (4).
+  // Priors. `prior_on` is as in `size_per_coefficient`.
   array[C] int<lower=1, upper=4> prior_on;
   array[C] vector[2] size_prior;
   array[C] int<lower=0, upper=1> heavy_tails;
@@ -81,7 +74,6 @@ data {
   int<lower=0, upper=1> pooled_groups;
   vector[3] group_sd_prior;
   vector[2] dispersion_prior;
-  real<lower=0> noise_prior_scale;
 
   // From the rough fit. These steer the sampler and leave the posterior as it is.
   vector[N] row_weight;
@@ -98,11 +90,9 @@ data {
   array[C * random_slopes] vector[G] strength_precision;
 }
 transformed data {
-  int is_count = likelihood <= 2;
   int delays = max(append_array({0}, delay_slot));
   vector[L] lags = linspaced_vector(L, 0, L - 1);
   vector[N] ones = ones_vector(N);
-  vector[N] inverse_noise = inv(relative_noise[group]);
 
   // A channel with one straight-line effect is just more columns of the design. The others are
   // curved, and worked out row by row.

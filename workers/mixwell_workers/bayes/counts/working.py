@@ -15,8 +15,7 @@ class Working:
     response: Floats
     """[row] The target, linearised on the link scale."""
     precision: Floats
-    """[row] Of the response or, with autocorrelation, of what is new in it."""
-    autocorrelation: float
+    """[row] Of the response."""
     group_sd: float
 
     @cached_property
@@ -55,18 +54,4 @@ class Working:
         return np.vstack([within, means * (np.sqrt(self.reliability) / self.group_sd)[:, None]])
 
     def _whiten(self, columns: Floats) -> Floats:
-        if rho := self.autocorrelation:
-            follows = self.design.follows[:, None]
-            later = columns - rho * np.roll(columns, 1, axis=0)
-            columns = np.where(follows, later, np.sqrt(1 - rho**2) * columns)
         return np.sqrt(self.precision)[:, None] * columns
-
-
-def lag_correlations(design: Design, values: Floats, lags: int) -> Floats:
-    """[lag, column] The autocorrelation within groups of centred [row, column], from lag 1."""
-    group, period = design.panel.group, design.panel.period
-    found = np.zeros((lags, values.shape[1]))
-    for lag in range(1, min(lags + 1, len(values))):
-        paired = (group[lag:] == group[:-lag]) & (period[lag:] - period[:-lag] == lag)
-        found[lag - 1] = paired @ (values[lag:] * values[:-lag])
-    return found / np.maximum((values**2).sum(axis=0), 1e-300)  # type: ignore[no-any-return]

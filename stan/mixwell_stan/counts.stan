@@ -1,5 +1,5 @@
-// link(mean) = offset + group intercept + baseline * slopes
-//              + sum over channels of coefficient * saturate(carryover(exposure))
+// log(mean) = offset + group intercept + baseline * slopes
+//             + sum over channels of coefficient * saturate(carryover(exposure))
 //
 // docs/bayes.md states the model and its priors. What is sampled is a change of variables that
 // leaves the posterior nearly independent:
@@ -18,8 +18,9 @@ functions {
   #include functions/pooling.stan
   #include functions/likelihoods.stan
   #include functions/priors.stan
+  #include functions/sizes.stan
 }
-#include inputs.stan
+#include counts_inputs.stan
 parameters {
   vector[1 + P + C] whitened;
   array[C] real unbounded_retention;
@@ -29,9 +30,6 @@ parameters {
   array[pooled_groups] real<lower=0> group_sd;
   array[C * random_slopes] real<lower=0> strength_sd;
   array[likelihood == 2] real<lower=0> dispersion;
-  array[1 - is_count] real<lower=0> noise;
-  array[autocorrelated] real<lower=-1, upper=1> autocorrelation;
-  array[likelihood == 4] real<lower=2> degrees;
   vector[G] level_deviate;
   array[C * random_slopes] vector[G] strength_deviate;
 }
@@ -95,14 +93,8 @@ transformed parameters {
       }
 
       // The prior is on coefficient * leverage. Where the data say little, that is sampled.
-      real leverage = 1;
-      if (prior_on[c] == 1 && half_slot[c]) {
-        leverage = inv(1 + pow(own_half, own_slope));
-      } else if (prior_on[c] == 2) {
-        leverage = term_share;
-      } else if (prior_on[c] == 4) {
-        leverage = inv(sum(raw_weights));
-      }
+      real leverage = size_per_coefficient(prior_on[c], term_share, half_slot[c], own_half,
+                                           own_slope, sum(raw_weights));
       real unit = pow(term_variance + 1e-8, informed[c] / 2) * pow(leverage, 1 - informed[c]);
       real strength = sum(linear[1 + P + c : 1 + P + c]);
       real softness = norm2(linear_root[1 + P + c]);
@@ -176,13 +168,9 @@ transformed parameters {
     log_density += normal_lpdf(prior_on_mean_level ? mean_level : intercept | intercept_prior[1],
                                intercept_prior[2]);
 
-    real rho = autocorrelated ? autocorrelation[1] : 0;
-    real clarity = is_count ? 1 : (1 - rho) * (1 - rho + 2.0 * rho * G / N) / square(noise[1]);
-    vector[G] precision = rep_vector(clarity, G);
-    precision = precision .* level_precision;
     vector[G] expected_level = intercept + from_rows + from_groups;
-    vector[G] level = pooled(level_deviate, level_estimate, precision, expected_level, level_sd);
-    log_density += pooled_density(level, precision, expected_level, level_sd);
+    vector[G] level = pooled(level_deviate, level_estimate, level_precision, expected_level, level_sd);
+    log_density += pooled_density(level, level_precision, expected_level, level_sd);
     group_intercept = level - from_rows - from_groups;
 
     real shift = likelihood == 2 ? log(dispersion[1]) : 0;
@@ -210,29 +198,16 @@ transformed parameters {
 
     if (likelihood == 1) {
       log_density += tempering * poisson_fit(observed, link);
-    } else if (likelihood == 2) {
+    } else {
       log_density += tempering * negative_binomial_fit(observed, link, dispersion[1], distinct,
                                                        occurrences, ones);
-    } else {
-      vector[N] residual = (observed - link) .* inverse_noise;
-      vector[N] carried = rep_vector(rho, N);
-      vector[N] fresh = residual - carried .* follows .* residual[previous];
-      fresh[starts] = residual[starts] * sqrt(1 - square(rho));
-      log_density += tempering * stretches * log1m(square(rho)) / 2;
-      if (likelihood == 3) {
-        log_density += tempering * normal_fit(fresh, noise[1]);
-      } else {
-        log_density += tempering * student_t_fit(fresh, noise[1], degrees[1]);
-      }
     }
 
     for (t in 1 : tests) {
       int from = test_end[t] + 1;
       int to = test_end[t + 1];
       vector[to - from + 1] gained = test_change[from : to];
-      if (is_count) {
-        gained = exp(link[tested_row[from : to]] + shift) .* (1 - exp(-gained));
-      }
+      gained = exp(link[tested_row[from : to]] + shift) .* (1 - exp(-gained));
       log_density += normal_lpdf(lift[t] | dot_product(tested_value[from : to], gained),
                                  lift_error[t]);
     }
@@ -253,9 +228,4 @@ model {
   hill_slope ~ lognormal(hill_slope_prior[1], hill_slope_prior[2]);
   group_sd ~ student_t(group_sd_prior[1], group_sd_prior[2], group_sd_prior[3]);
   dispersion ~ lognormal(dispersion_prior[1], dispersion_prior[2]);
-  noise ~ normal(0, noise_prior_scale);
-  degrees ~ gamma(2, 0.1);
-  for (rho in autocorrelation) {
-    target += log1m(square(rho));
-  }
 }

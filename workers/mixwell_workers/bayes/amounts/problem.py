@@ -1,0 +1,150 @@
+"""A design and its priors, as the regression that the pilot fit learns."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr
+from scipy.stats import t as student_t
+
+from mixwell.data.panel import Floats
+from mixwell.schemas.bayes import LiftTest
+from mixwell.schemas.columns import Channel
+from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.priors import ChannelPrior, channel_priors, share_weights
+from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
+from mixwell_workers.regression.landmarks import Measurements
+from mixwell_workers.regression.media import Media, Medium
+from mixwell_workers.regression.pilot import Pilot
+from mixwell_workers.regression.pooling import learn_pooled
+from mixwell_workers.regression.priors import HILL_SLOPE, SCORES, Law, ShapePrior, multiplier
+from mixwell_workers.regression.variances import Noise
+
+# A factor on every row's variance that leaves the baseline at its prior.
+IGNORED = 1e16
+
+
+@dataclass(frozen=True)
+class Problem:
+    design: Design
+    priors: list[ChannelPrior]
+    pilot: Pilot
+    apart: list[str]
+    """The channels that seem to be in other units than the rest."""
+    tests: list[LiftTest]
+    measurements: Measurements
+    centres: Floats
+    """[design's column] What was taken off each."""
+    prior_means: Floats
+    """[design's column, then the intercept] The pilot's coefficients are departures from these."""
+
+    @classmethod
+    def of(cls, design: Design, channels: list[Channel]) -> Self:
+        model, priors = design.model, channel_priors(design, channels)
+        baseline, centres, prior_means = _baseline(design)
+        tests = design.lift_tests
+        media, measurements = _media(design, priors, tests)
+        noise = Noise(bool(model.autocorrelation), model.likelihood == "student_t", by_group=True)
+        pilot = Pilot.guessed(baseline, media, noise)
+        pooled = learn_pooled(pilot, design.whole, effort=float(not model.prior_only))
+        pilot = _with_random_slopes(pooled.pilot) if model.random_slopes else pooled.pilot
+        if model.prior_only:
+            ignored = np.full(pilot.rows, IGNORED)
+            pilot = replace(pilot, variances=replace(pilot.variances, outlying=ignored))
+        elif model.random_slopes:
+            pilot = pilot.learned()
+        return cls(design, priors, pilot, pooled.apart, tests, measurements, centres, prior_means)
+
+    @property
+    def own_effects(self) -> slice:
+        """Of each group's own columns: its departure from each size, if any, and its intercept."""
+        return slice(-1 - len(self.priors) * self.design.model.random_slopes, None)
+
+
+def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
+    seen, target, stated = design.panel, design.observed, design.model.priors
+    unit, calendar, spread = design.structure.target_unit, design.structure.calendar, target.std()
+    count = len(seen.control_terms)
+    means = design.columns[:, design.columns.shape[1] - design.group_means :]
+    prior_means, centres = np.zeros(design.columns.shape[1] + 1), np.zeros(design.columns.shape[1])
+    sd = control_sd(seen.controls, design.whole.controls, spread)
+    for index, control in enumerate(seen.control_terms):
+        if belief := stated.controls.get(control.term):
+            prior_means[index], sd[index] = np.array(belief.moments) / unit
+    if stated.intercept:
+        prior_means[-1] = stated.intercept.moments[0] / unit
+    else:
+        prior_means[-1], centres[:count] = target.mean(), seen.controls.mean(axis=0)
+    controls = seen.controls - centres[:count]
+    columns = [
+        Terms.of(controls, "control", sd),
+        calendar_terms(seen, target, calendar),
+        Terms.of(means, "group_mean", control_sd(means, means, spread)),
+    ]
+    baseline = Baseline.of(seen, target, calendar, columns, moves=True)
+    shared, own = baseline.shared, baseline.own
+    if stated.intercept:
+        # Where groups are not pooled, each has half of this variance to itself.
+        alone = len(seen.group_names) > 1 and not design.pools_groups
+        own_sd = stated.intercept.moments[1] / unit / np.sqrt(1 + alone)
+        shared, own = shared.with_last(own_sd, False), own.with_last(own_sd, False)
+    if design.pools_groups:
+        guess = stated.group_sd.moments[0] / unit if stated.group_sd else spread
+        own = own.with_last(guess, learned=not stated.group_sd)
+    target = target - controls @ prior_means[:count] - prior_means[-1]
+    return replace(baseline, target=target, shared=shared, own=own), centres, prior_means
+
+
+def _media(
+    design: Design, priors: list[ChannelPrior], tests: list[LiftTest]
+) -> tuple[Media, Measurements]:
+    """A channel's rows are those with a target, the others, then its tests' had it been dark."""
+    whole, structure = design.whole, design.structure
+    order = np.argsort(~whole.observed, kind="stable")
+    timeline, worth = structure.timeline(whole), structure.multiplier(whole) * whole.value
+    channels, weights = [], []
+    for index, (prior, form) in enumerate(zip(priors, structure.channels, strict=True)):
+        lagged = [timeline.lagged(index, order)]
+        lit, dark = np.zeros((len(tests), len(order))), []
+        for place, test in enumerate(tests):
+            if test.channel == whole.channels[index]:
+                rows = whole.rows_in(test, test.groups)
+                lagged.append(design.dark(test))
+                lit[place] = (worth * rows)[order] / test.standard_error
+                dark.append(np.outer(np.arange(len(tests)) == place, -worth[rows]))
+                dark[-1] /= test.standard_error
+        weights.append(sparse.csr_array(np.hstack([lit, *dark])))
+        share = np.r_[share_weights(design, whole)[order], np.zeros(sum(map(len, lagged[1:])))]
+        shape = ShapePrior(
+            Law.logit_beta(*prior.retention),
+            Law.logit_beta(*prior.delay) if form.delayed else None,
+            Law.normal(*prior.half) if form.hill else None,
+            Law.normal(*HILL_SLOPE) if form.free_slope else None,
+        )
+        law = multiplier(prior.positive) if prior.pooled else _stated(prior)
+        channels.append(
+            Medium(np.vstack(lagged), share, form.saturation, shape, prior.on, law, prior.pooled)
+        )
+    lifts = np.array([test.lift / test.standard_error for test in tests])
+    return Media(channels), Measurements(weights, lifts)
+
+
+def _stated(prior: ChannelPrior) -> Law:
+    mean, sd = prior.size
+    degrees = 4 if prior.heavy_tails else np.inf
+    law = student_t(degrees, mean, sd * np.sqrt(1 - 2 / degrees))
+    return Law(law.isf(ndtr(-SCORES) * (law.sf(0) if prior.positive else 1)))
+
+
+def _with_random_slopes(pilot: Pilot) -> Pilot:
+    """Each group departs from each channel's size, along its term as the pilot has it."""
+    media, own = pilot.media, pilot.baseline.own
+    higher = media.scores(pilot.normals)
+    higher[1::5] += 1
+    spread = np.abs(media.sizes(media.normals(higher)) - media.sizes(pilot.normals))[:, 0]
+    kinds = [f"effect {index}" for index in range(len(spread))]
+    slopes = Terms.of(pilot.terms(pilot.normals), kinds, spread / 2 + 1e-30, learned=True)
+    own = Terms.joined([own.take(slice(-1)), slopes, own.take(slice(-1, None))])
+    baseline = replace(pilot.baseline, own=own)
+    return replace(Pilot.guessed(baseline, media, pilot.noise), normals=pilot.normals)

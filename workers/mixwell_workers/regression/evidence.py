@@ -1,0 +1,22 @@
+"""How much of each channel's estimate is the data's, and not the prior's."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from mixwell.data.panel import Floats
+from mixwell_workers.regression.media import Media
+
+TOTALS = 24
+
+
+def evidence(media: Media, sizes: Floats, total: Floats) -> Floats:
+    """[channel] The part of the prior's variance that draws [channel, draw] of the sizes have lost,
+    on the scale where that prior is normal. What only the other channels say of the `total`
+    [draw] is no evidence for this one, so the prior is given that."""
+    totals = np.quantile(total, (np.arange(TOTALS) + 0.5) / TOTALS)[:, None]
+    found = []
+    for medium, own in zip(media.channels, sizes, strict=True):
+        relative = medium.relative(own[None], totals)
+        below = ndtr(medium.size.score(relative)).mean(axis=0)
+        found.append(1 - ndtri(np.clip(below, 1e-12, 1 - 1e-12)).var())
+    return np.clip(found, 0, 1)

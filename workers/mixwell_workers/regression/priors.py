@@ -1,0 +1,90 @@
+"""Each prior of a channel as a function of a standard normal score, which is how fits move it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+from scipy.special import betaincinv, expit, logit, ndtr
+
+from mixwell.data.panel import Floats
+
+Pair = tuple[float, float]
+
+SCORES = np.linspace(-7, 7, 281)
+# Of the log of the channels' total, as a share of the target.
+TOTAL_SHARE = (float(np.log(0.15)), 1.0)
+# A size is part x ((total + slack) x multiplier - slack). As the total nears zero, an effect is
+# then as likely to be negative as positive, so that channels that do nothing do not look proven.
+TOTAL_SLACK = 0.01
+HILL_SLOPE = (0.2, 0.35)
+HALF_CORRELATION = 0.8
+# Johnson's SU distribution: shift + scale * sinh(skew + spread * score).
+MULTIPLIER = {"shift": -0.42, "scale": 0.56, "skew": 1.5, "spread": 0.62}
+POSITIVE_MULTIPLIER = (-0.32, 0.8)
+
+
+class PriorOn(IntEnum):
+    """What a channel's size prior is about. The numbers are the Stan programs'."""
+
+    TYPICAL_LEVEL = 1
+    SHARE = 2
+    COEFFICIENT = 3
+    PEAK = 4
+
+
+@dataclass(frozen=True)
+class Law:
+    """A table of quantiles at `SCORES`, which goes on in a straight line beyond them."""
+
+    quantiles: Floats
+
+    @classmethod
+    def normal(cls, mean: float, sd: float) -> Self:
+        return cls(mean + sd * SCORES)
+
+    @classmethod
+    def logit_beta(cls, first: float, second: float) -> Self:
+        inside = np.clip(betaincinv(first, second, ndtr(SCORES)), 1e-12, 1 - 1e-12)
+        return cls(logit(inside))
+
+    def at(self, score: Floats) -> Floats:
+        place = (score - SCORES[0]) / (SCORES[1] - SCORES[0])
+        before = np.clip(np.floor(place), 0, len(SCORES) - 2).astype(np.int64)
+        low, high = self.quantiles[before], self.quantiles[before + 1]
+        return low + (place - before) * (high - low)  # type: ignore[no-any-return]
+
+    def score(self, value: Floats) -> Floats:
+        return np.interp(value, self.quantiles, SCORES)
+
+
+def multiplier(positive: bool) -> Law:
+    """A channel's ROI over that of all channels. The mean is 1, and 7% of it is below zero, so
+    that an interval can hold zero. Both tails are long, so that strong data win."""
+    if positive:
+        return Law(np.exp(Law.normal(*POSITIVE_MULTIPLIER).quantiles))
+    shift, scale, skew, spread = MULTIPLIER.values()
+    return Law(shift + scale * np.sinh(skew + spread * SCORES))
+
+
+@dataclass(frozen=True)
+class ShapePrior:
+    """Laws of the logits of retention and delay, and of the logs of half point and slope.
+    None for one that the channel does not have."""
+
+    retention: Law | None
+    delay: Law | None
+    half: Law | None
+    slope: Law | None
+    retention_range: Pair = (0.0, 1.0)
+
+    @property
+    def laws(self) -> tuple[Law | None, ...]:
+        return self.retention, self.delay, self.half, self.slope
+
+    def at(self, scores: Floats) -> Floats:
+        """[retention, delay as a part of the last lag, half or slope; draw] of the like scores."""
+        free = [law.at(own) if law else 0 * own for law, own in zip(self.laws, scores, strict=True)]
+        lowest, highest = self.retention_range
+        retention = lowest + (highest - lowest) * expit(free[0])
+        return np.array([retention, expit(free[1]), *np.exp(np.clip(free[2:], -30, 30))])
