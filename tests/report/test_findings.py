@@ -89,3 +89,17 @@ def test_a_scenario_inherits_the_verdict_of_its_fit_and_never_passes_without_it(
     assert (failed.verdict, failed.concerns) == ("fail", ["About the fit: Why."])
     assert opening(scenario, fit("pass")).verdict == "pass"
     assert opening(scenario, None).verdict == "review"
+
+
+def test_an_estimate_that_is_mostly_its_prior_is_not_passed_off_as_proven():
+    summary = fit(radio=(100, 20), tv=(500, 50))
+    rows = [
+        row.model_copy(update={"evidence": evidence})
+        for row, evidence in zip(summary.channels, (0.9, 0.1), strict=True)
+    ]
+
+    text = told(summary.model_copy(update={"channels": rows}))
+
+    assert "`radio` raised `sales`" in text
+    assert "`tv` (450 to 550) is more assumed than measured" in text
+    assert "a clear case" not in text

@@ -59,7 +59,7 @@ class Law:
 
 
 def multiplier(positive: bool) -> Law:
-    """A channel's ROI over that of all channels. The mean is 1, and 7% of it is below zero, so
+    """A channel's ROI over that of all channels. The mean is 1, and 10% of it is below zero, so
     that an interval can hold zero. Both tails are long, so that strong data win."""
     if positive:
         return Law(np.exp(Law.normal(*POSITIVE_MULTIPLIER).quantiles))
