@@ -35,8 +35,11 @@ class Settings(BaseModel):
     max_rows: Count = Limits.rows
     max_columns: Count = Limits.columns
     max_channels: Count = Limits.channels
+    max_control_terms: Count = Limits.control_terms
     max_model_mb: Count = Limits.model_bytes // MB
     max_queued_jobs: Count = 100
+    api_memory_mb: Count | None = None
+    api_timeout_seconds: Seconds = 240
     retention_days: Annotated[float, Field(gt=0)] | None = None
 
     cores: Count | None = None
@@ -80,6 +83,7 @@ class Settings(BaseModel):
             rows=self.max_rows,
             columns=self.max_columns,
             channels=self.max_channels,
+            control_terms=self.max_control_terms,
             model_bytes=self.max_model_mb * MB,
         )
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from mixwell.data.export import export
+from mixwell.data.export import write_table
 from mixwell.data.limits import Limits, TooLargeError
 
 CLEAN = "week,site,screens,tv\n2024-01-01,Zürich,3,1.5\n2024-01-08,007,0,20\n2024-01-15,NA,4,0.25\n"
@@ -20,6 +20,12 @@ ROWS = [
     (date(2024, 1, 15), "NA", 4, 0.25),
 ]
 TABLE = pl.DataFrame(ROWS, schema=NAMES, orient="row")
+
+
+def export(table, format):
+    file = io.BytesIO()
+    write_table(table, format, file)
+    return file.getvalue()
 
 
 def zipped(**members):

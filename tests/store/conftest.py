@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from mixwell.data.description import describe
+from mixwell.parquet import to_parquet
 from mixwell.settings import load_settings
 from mixwell.store import datasets, jobs, open_store
 
@@ -38,7 +39,8 @@ def store_with(store):
 @pytest.fixture
 def new_dataset(store):
     table = pl.DataFrame({"week": [1, 2], "site": ["007", "é"]})
-    return lambda owner="trials": datasets.create(store, owner, "visits", table, describe(table))
+    new = datasets.NewDataset("visits", to_parquet(table), describe(table).model_dump(mode="json"))
+    return lambda owner="trials": datasets.create(store, owner, new)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-import anyio
 from fastapi import Depends, FastAPI
 
 from mixwell.api import (
@@ -23,8 +22,11 @@ from mixwell.api import (
     trials,
 )
 from mixwell.api.access import Access
+from mixwell.api.computing.pool import Pool
+from mixwell.api.computing.process import Source
 from mixwell.api.context import Service
 from mixwell.api.exchange import MAX_JSON_BYTES, Exchange
+from mixwell.api.pacing import Pacing
 from mixwell.api.validation import refuse_unknown_parameters
 from mixwell.api.watcher import Watcher
 from mixwell.settings import Settings
@@ -46,7 +48,7 @@ _FORM_BYTES = 4096
 """Room for what multipart encoding adds to a file."""
 
 
-def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+def create_app(settings: Settings, source: Source, is_stopping: Callable[[], bool]) -> FastAPI:
     store, broker = open_store(settings), Broker(settings)
     store.database.migrate()
 
@@ -54,7 +56,9 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         publisher, stop = ThreadPoolExecutor(1), threading.Event()
         watcher = Watcher(store, is_stopping)
-        app.state.service = Service(store, broker, publisher, watcher, anyio.CapacityLimiter(4))
+        app.state.service = Service(
+            store, broker, publisher, watcher, Pool(source, settings), source.folder
+        )
         start_sweeping(store, broker, stop)
         yield
         stop.set()
@@ -78,11 +82,12 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
             router,
             prefix="/v1",
             dependencies=[Depends(refuse_unknown_parameters)],
-            responses=errors.responses(401, 403, 422, 503),
+            responses=errors.responses(401, 403, 422, 429, 503),
             max_body_size=limit,
         )
     app.include_router(operations.router, responses=errors.responses(403))
     errors.add_handlers(app)
+    app.add_middleware(Pacing, upload_path="/v1/datasets")
     app.add_middleware(Access, settings=settings)
     app.add_middleware(Exchange, max_upload_mb=settings.max_upload_mb)
     openapi.complete(app)

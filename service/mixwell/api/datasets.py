@@ -1,27 +1,22 @@
 """Routes for datasets."""
 
-import errno
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import hashlib
 from functools import partial
-from tempfile import SpooledTemporaryFile
-from typing import Annotated, BinaryIO, cast
+from pathlib import Path
+from typing import Annotated
 
-import polars as pl
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import Field
-from starlette.datastructures import UploadFile
+from fastapi.concurrency import run_in_threadpool
 
-from mixwell.api.context import Caller, Cursor, DatasetId, Limit
+from mixwell.api.context import Caller, Cursor, DatasetId, Key, Limit
 from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
+from mixwell.api.holdings import Holdings
+from mixwell.api.uploads import Upload, new_dataset, read_upload, spool
 from mixwell.data.events import build_panel
-from mixwell.data.reading import read_table
-from mixwell.schemas.datasets import Description, PanelRequest, UploadOptions
+from mixwell.schemas.datasets import PanelRequest
 from mixwell.schemas.jobs import Dataset, Page
-from mixwell.schemas.problems import invalid
 from mixwell.store import datasets, removal
-from mixwell.store.errors import UnavailableError
 from mixwell.store.records import DatasetRecord
 
 uploads = APIRouter(prefix="/datasets", tags=["datasets"])
@@ -50,16 +45,6 @@ _BODY = {
 }
 
 
-class Upload(UploadOptions):
-    name: str | None = Field(None, min_length=1, max_length=200)
-    """What to call the dataset. By default, the name of the file."""
-
-
-def load_table(caller: Caller, dataset_id: str) -> pl.DataFrame:
-    """The caller's dataset, or a 404."""
-    return datasets.table(caller.store, datasets.get(caller.store, caller.owner, dataset_id))
-
-
 def _present(dataset: DatasetRecord) -> Dataset:
     return Dataset(
         id=dataset.id,
@@ -70,16 +55,11 @@ def _present(dataset: DatasetRecord) -> Dataset:
     )
 
 
-async def _create(
-    caller: Caller,
-    response: Response,
-    name: str | None,
-    make: Callable[[], tuple[pl.DataFrame, Description]],
+async def _created(
+    caller: Caller, response: Response, dataset: datasets.NewDataset | DatasetRecord
 ) -> Dataset:
-    name = "".join(filter(str.isprintable, name or ""))[:200] or None
-    dataset = await caller.compute(
-        lambda: datasets.create(caller.store, caller.owner, name, *make())
-    )
+    if isinstance(dataset, datasets.NewDataset):
+        dataset = await run_in_threadpool(datasets.create, caller.store, caller.owner, dataset)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return _present(dataset)
 
@@ -88,47 +68,23 @@ async def _create(
     "", status_code=201, responses=responses(400, 413), openapi_extra={"requestBody": _BODY}
 )
 async def upload_dataset(
-    caller: Caller, request: Request, response: Response, options: Annotated[Upload, Query()]
+    caller: Caller,
+    request: Request,
+    response: Response,
+    options: Annotated[Upload, Query()],
+    idempotency_key: Key = None,
 ) -> Dataset:
     """Store a table: CSV, TSV, Excel, Parquet or JSON rows, gzipped or not.
 
     The answer says how each column was understood. The options are needed only where the file
     is ambiguous, and the error then names the one to set.
     """
-    limits = caller.store.settings.limits
-    try:
-        async with _received(request) as upload:
-            return await _create(
-                caller,
-                response,
-                options.name or upload.filename,
-                lambda: read_table(upload.file.read(), options, limits),
-            )
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise UnavailableError(f"An upload could not be spooled: {error}") from error
-
-
-@asynccontextmanager
-async def _received(request: Request) -> AsyncIterator[UploadFile]:
-    """The file, on disk if it is large, so that uploads that wait their turn hold no memory."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        with SpooledTemporaryFile(max_size=2**20) as spool:
-            body = UploadFile(cast(BinaryIO, spool))
-            async for chunk in request.stream():
-                await body.write(chunk)
-            await body.seek(0)
-            yield body
-        return
-    async with request.form(max_files=1, max_fields=20) as form:
-        if not isinstance(file := form.get("file"), UploadFile):
-            message = "Send the file as the multipart field `file`, as in `curl -F file=@data.csv`."
-            raise invalid("missing", message, "file")
-        if others := [name for name in form if name != "file"]:
-            message = "The form takes only `file`. Give options in the URL, as in `?sheet=2`."
-            raise invalid("extra_forbidden", message, others[0])
-        yield file
+    caller.step_aside()
+    async with caller.service.uploads.taken(caller.owner):
+        with caller.scratch_file() as received, caller.scratch_file() as target:
+            body = await spool(request, received)
+            made = await caller.compute(read_upload, body, options, idempotency_key, target)
+            return await _created(caller, response, made)
 
 
 @router.post(
@@ -137,13 +93,27 @@ async def _received(request: Request) -> AsyncIterator[UploadFile]:
     responses=responses(400, 404, 413),
     openapi_extra={"requestBody": {"content": {"application/json": {"example": _PANEL}}}},
 )
-async def build_dataset_panel(caller: Caller, request: PanelRequest, response: Response) -> Dataset:
+async def build_dataset_panel(
+    caller: Caller, request: PanelRequest, response: Response, idempotency_key: Key = None
+) -> Dataset:
     """Turn event logs and a list of sites into a dataset with a row per site and open period.
 
     Periods without events get zeros. The `notes` name the events outside their site's dates.
     """
-    load, limits = partial(load_table, caller), caller.store.settings.limits
-    return await _create(caller, response, request.name, lambda: build_panel(request, load, limits))
+    with caller.scratch_file() as target:
+        made = await caller.compute(_panel, request, idempotency_key, target)
+        return await _created(caller, response, made)
+
+
+def _panel(
+    holdings: Holdings, request: PanelRequest, key: str | None, target: Path
+) -> datasets.NewDataset | DatasetRecord:
+    digest = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode())
+    claim = datasets.Claim(key, digest.hexdigest()) if key else None
+    if earlier := datasets.with_key(holdings.store, holdings.owner, claim):
+        return earlier
+    made = build_panel(request, holdings.table, holdings.store.settings.limits)
+    return new_dataset(request.name, *made, claim, target)
 
 
 @router.get("")
@@ -164,9 +134,8 @@ async def get_dataset_data(
     caller: Caller, dataset_id: DatasetId, format: TableFormat = "json"
 ) -> Response:
     """The table as it was understood."""
-    return await caller.compute(
-        lambda: table_response(load_table(caller, dataset_id), dataset_id, format)
-    )
+    load = partial(Holdings.table, dataset_id=dataset_id)
+    return await table_response(caller, load, dataset_id, format)
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=responses(404, 409))

@@ -7,8 +7,7 @@ import polars as pl
 from fastapi import APIRouter, Body
 from pydantic import BaseModel
 
-from mixwell.api.context import Caller
-from mixwell.api.datasets import load_table
+from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Checked, Submit
 from mixwell.data.decisions.allocations import prepare_allocation
 from mixwell.data.decisions.comparisons import prepare_comparison
@@ -61,16 +60,16 @@ _COMPARISONS = _examples(
 class _Sources:
     """Reads what a check needs, and notes it so that it is kept until the job has ended."""
 
-    caller: Caller
+    holdings: Holdings
     dataset_ids: list[str] = field(default_factory=list)
     job_ids: list[str] = field(default_factory=list)
 
     def table(self, dataset_id: str) -> pl.DataFrame:
         self.dataset_ids.append(dataset_id)
-        return load_table(self.caller, dataset_id)
+        return self.holdings.table(dataset_id)
 
     def result(self, job_id: str, kind: Kind, field: str) -> outputs.Outputs:
-        found = outputs.of(self.caller.store, self.caller.owner, job_id)
+        found = self.holdings.result(job_id)
         if found.job.kind != kind:
             message = f"`{field}` takes the id of a job of kind `{kind}`, not `{found.job.kind}`."
             raise invalid("wrong_kind", message, field)
@@ -84,47 +83,45 @@ class _Sources:
         return Checked(resolved, sorted(set(self.dataset_ids)), self.job_ids)
 
 
+def _check_scenario(holdings: Holdings, request: ScenarioRequest) -> Checked:
+    sources, allocated = _Sources(holdings), None
+    fit = sources.fit(request.fit_id)
+    if request.allocation_id:
+        found = sources.result(request.allocation_id, "allocation", "allocation_id")
+        allocated = Allocated.of(found.document("summary"), found.file(PLAN_FILE))
+    return sources.checked(prepare_scenario(request, fit, sources.table, allocated).request)
+
+
 @router.post("/scenarios", **SUBMITS)
-async def submit_scenario(
-    caller: Caller, submit: Submit, request: Annotated[ScenarioRequest, _SCENARIOS]
-) -> Job:
+async def submit_scenario(submit: Submit, request: Annotated[ScenarioRequest, _SCENARIOS]) -> Job:
     """Predict a changed past or an uploaded future plan from a stored fit, with no refit."""
+    return await submit("scenario", "quick", request, _check_scenario)
 
-    def check() -> Checked:
-        sources, allocated = _Sources(caller), None
-        fit = sources.fit(request.fit_id)
-        if request.allocation_id:
-            found = sources.result(request.allocation_id, "allocation", "allocation_id")
-            allocated = Allocated.of(found.document("summary"), found.file(PLAN_FILE))
-        return sources.checked(prepare_scenario(request, fit, sources.table, allocated).request)
 
-    return await submit("scenario", "quick", request, check)
+def _check_allocation(holdings: Holdings, request: AllocationRequest) -> Checked:
+    sources = _Sources(holdings)
+    allocation = prepare_allocation(request, sources.fit(request.fit_id), sources.table)
+    return sources.checked(allocation.request)
 
 
 @router.post("/allocations", **SUBMITS)
 async def submit_allocation(
-    caller: Caller, submit: Submit, request: Annotated[AllocationRequest, _ALLOCATIONS]
+    submit: Submit, request: Annotated[AllocationRequest, _ALLOCATIONS]
 ) -> Job:
     """Find the best split of a budget, the least spend for a target, or the best whole visits."""
+    return await submit("allocation", "quick", request, _check_allocation)
 
-    def check() -> Checked:
-        sources = _Sources(caller)
-        allocation = prepare_allocation(request, sources.fit(request.fit_id), sources.table)
-        return sources.checked(allocation.request)
 
-    return await submit("allocation", "quick", request, check)
+def _check_comparison(holdings: Holdings, request: ComparisonRequest) -> Checked:
+    sources = _Sources(holdings)
+    fits = [sources.fit(own, f"fit_ids[{at}]") for at, own in enumerate(request.fit_ids)]
+    return sources.checked(prepare_comparison(request, fits, sources.table).request)
 
 
 @router.post("/comparisons", **SUBMITS)
 async def submit_comparison(
-    caller: Caller, submit: Submit, request: Annotated[ComparisonRequest, _COMPARISONS]
+    submit: Submit, request: Annotated[ComparisonRequest, _COMPARISONS]
 ) -> Job:
     """Put fits side by side, and refit each on the same rolling-origin folds."""
-
-    def check() -> Checked:
-        sources = _Sources(caller)
-        fits = [sources.fit(own, f"fit_ids[{at}]") for at, own in enumerate(request.fit_ids)]
-        return sources.checked(prepare_comparison(request, fits, sources.table).request)
-
     queue: Queue = "long" if request.folds else "quick"
-    return await submit("comparison", queue, request, check)
+    return await submit("comparison", queue, request, _check_comparison)

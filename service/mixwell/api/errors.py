@@ -17,8 +17,9 @@ from mixwell.schemas.problems import InvalidInputError, Problem
 from mixwell.store import errors as store
 
 MEDIA_TYPE = "application/problem+json"
-_RETRY = {"Retry-After": "5"}
+RETRY = {"Retry-After": "5"}
 _STATUS = {
+    store.MalformedError: 400,
     store.NotFoundError: 404,
     store.InUseError: 409,
     store.WrongStateError: 409,
@@ -31,9 +32,9 @@ _MEANINGS = {
     403: "The service has no keys, and the request comes by a foreign host name or web page.",
     404: "You have nothing with this id or name.",
     409: "The job is not in the right state, or another job needs this.",
-    413: "The request is past a limit on size.",
+    413: "The request is past a limit on size, memory or time.",
     422: "The request or its data cannot be used. Every problem is listed.",
-    429: "You have too many jobs queued. Try again after `Retry-After` seconds.",
+    429: "You have too many jobs queued or requests open. Try again after `Retry-After` seconds.",
     503: "The database or the blob store is failing. Try again after `Retry-After` seconds.",
 }
 
@@ -75,13 +76,13 @@ def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(store.RefusedError)
     async def refused(request: Request, error: store.RefusedError) -> Response:
         status = _STATUS[type(error)]
-        return problem(status, error.code, str(error), _RETRY if status == 429 else None)
+        return problem(status, error.code, str(error), RETRY if status == 429 else None)
 
     @app.exception_handler(store.UnavailableError)
     async def unavailable(request: Request, error: store.UnavailableError) -> Response:
         logging.getLogger(__name__).error("%s", error)
         message = "The service's storage is full or cannot be reached. Try again shortly."
-        return problem(503, "unavailable", message, _RETRY)
+        return problem(503, "unavailable", message, RETRY)
 
     @app.exception_handler(HTTPException)
     async def other(request: Request, error: HTTPException) -> Response:

@@ -38,6 +38,7 @@ class Exchange:
             return await self._app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w.-]{1,64}", given) else secrets.token_hex(8)
+        scope["state"]["request_id"] = request_id
         started, status, is_replaced = time.perf_counter(), 0, False
 
         async def stamped(message: Message) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 
 from mixwell.api.context import Caller
-from mixwell.api.datasets import load_table
 from mixwell.api.errors import responses
+from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Checked, Submit
 from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitCheck, FitRequest
@@ -34,11 +34,13 @@ _EXAMPLES: dict[str, Any] = {
 Fit = Annotated[FitRequest, Body(openapi_examples=_EXAMPLES)]
 
 
-def _checked(caller: Caller, request: FitRequest) -> FitCheck:
-    prepared = prepare(
-        load_table(caller, request.dataset_id), request, caller.store.settings.limits
-    )
+def _resolved(holdings: Holdings, request: FitRequest) -> FitCheck:
+    prepared = prepare(holdings.table(request.dataset_id), request, holdings.store.settings.limits)
     return FitCheck(request=prepared.request, warnings=prepared.warnings)
+
+
+def _checked(holdings: Holdings, request: FitRequest) -> Checked:
+    return Checked(_resolved(holdings, request).request, dataset_ids=[request.dataset_id])
 
 
 @router.post("/check", responses=responses(400, 404, 413))
@@ -47,14 +49,10 @@ async def check_fit(caller: Caller, request: Fit) -> FitCheck:
 
     Nothing is queued.
     """
-    return await caller.compute(lambda: _checked(caller, request))
+    return await caller.compute(_resolved, request)
 
 
 @router.post("", **SUBMITS)
-async def submit_fit(caller: Caller, submit: Submit, request: Fit) -> Job:
+async def submit_fit(submit: Submit, request: Fit) -> Job:
     """Fit a model to a dataset. The request and the data are checked before anything is queued."""
-
-    def check() -> Checked:
-        return Checked(_checked(caller, request).request, dataset_ids=[request.dataset_id])
-
-    return await submit("fit", "long", request, check)
+    return await submit("fit", "long", request, _checked)

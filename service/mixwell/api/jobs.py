@@ -57,7 +57,7 @@ def list_jobs(
 async def get_job(caller: Caller, job_id: JobId, wait: Wait = 0) -> Job:
     """The job's state and progress."""
     job = await run_in_threadpool(jobs.get, caller.store, caller.owner, job_id)
-    return present(await caller.service.watcher.ended(job, wait))
+    return present(await caller.ended(job, wait))
 
 
 def _job(caller: Caller, job_id: JobId) -> JobRecord:

@@ -1,12 +1,16 @@
 """Routes for what a job that has succeeded leaves behind."""
 
+import pathlib
+from functools import partial
 from typing import Annotated
 
+import polars as pl
 from fastapi import APIRouter, Depends, Path, Response
 
 from mixwell.api.context import Caller, JobId
-from mixwell.api.downloads import TABLE, TableFormat, attachment, table_response
+from mixwell.api.downloads import TABLE, TableFormat, attachment, download, table_response
 from mixwell.api.errors import responses
+from mixwell.api.holdings import Holdings
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.jobs import TableLink, Tables
@@ -56,12 +60,16 @@ def get_curves(result: Finished) -> Response:
 @router.get(
     "/draws", response_class=Response, responses={200: {"content": {"application/x-netcdf": {}}}}
 )
-def get_draws(result: Finished) -> Response:
+async def get_draws(caller: Caller, job_id: JobId) -> Response:
     """A Bayesian fit's posterior draws, as NetCDF for ArviZ or xarray."""
-    if not result.has("draws.nc"):
+    headers = attachment(f"draws-{job_id}.nc")
+    return await download(caller, "application/x-netcdf", headers, _write_draws, job_id)
+
+
+def _write_draws(holdings: Holdings, path: pathlib.Path, job_id: str) -> None:
+    if not (result := holdings.result(job_id)).has("draws.nc"):
         raise NotFoundError("This job has no draws. Only a fit of the `bayes` family has them.")
-    headers = attachment(f"draws-{result.job.id}.nc")
-    return Response(result.file("draws.nc"), headers=headers, media_type="application/x-netcdf")
+    path.write_bytes(result.file("draws.nc"))
 
 
 @router.get("/tables")
@@ -76,9 +84,13 @@ def list_tables(result: Finished) -> Tables:
 @router.get("/tables/{name}", response_class=Response, responses=TABLE)
 async def get_table(
     caller: Caller,
-    result: Finished,
+    job_id: JobId,
     name: Annotated[str, Path(description="One of the job's tables.", examples=["fitted"])],
     format: TableFormat = "json",
 ) -> Response:
     """A tidy table, such as the fitted values or the contributions by period and group."""
-    return await caller.compute(lambda: table_response(result.table(name), name, format))
+    return await table_response(caller, partial(_table, job_id, name), name, format)
+
+
+def _table(job_id: str, name: str, holdings: Holdings) -> pl.DataFrame:
+    return holdings.result(job_id).table(name)

@@ -8,12 +8,18 @@ import uvicorn
 
 from mixwell import logs
 from mixwell.api.app import create_app
+from mixwell.api.computing.process import Source, forker
 from mixwell.settings import Settings
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:
     logs.configure(settings.log_level)
-    app = create_app(settings, is_stopping=lambda: server.should_exit)
+    with forker(settings, listener) as source:
+        _run(settings, listener, source)
+
+
+def _run(settings: Settings, listener: socket.socket, source: Source) -> None:
+    app = create_app(settings, source, is_stopping=lambda: server.should_exit)
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -4,20 +4,23 @@ import logging
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Header, Response
+from fastapi import Depends, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from mixwell import logs
-from mixwell.api.context import Caller, Wait
+from mixwell.api.context import Caller, Key, Wait
 from mixwell.api.errors import responses
+from mixwell.api.holdings import Holdings
 from mixwell.api.jobs import present
 from mixwell.schemas.jobs import Job, Kind, Queue
 from mixwell.store import jobs
 from mixwell.store.errors import UnavailableError
 from mixwell.store.records import JobRecord
+
+Request = TypeVar("Request", bound=BaseModel)
 
 _log = logging.getLogger(__name__)
 
@@ -51,18 +54,18 @@ class _Submission:
         self,
         kind: Kind,
         queue: Queue,
-        request: BaseModel,
-        check: Callable[[], Checked] | None = None,
+        request: Request,
+        check: Callable[[Holdings, Request], Checked] | None = None,
     ) -> Job:
-        """`check` runs off the event loop, and refuses by raising. A repeat is not checked."""
+        """`check` runs as `Caller.compute` runs it, and refuses by raising. A repeat is not checked."""
         sent = request.model_dump(mode="json", exclude_unset=True)
         new = jobs.NewJob(self.caller.owner, kind, queue, sent, {}, self.key)
         job = await run_in_threadpool(jobs.earlier_submission, self.caller.store, new)
         if job is None:
-            checked = await self.caller.compute(check) if check else Checked(request)
+            checked = await self.caller.compute(check, request) if check else Checked(request)
             job = await run_in_threadpool(self._queue, new, checked)
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return present(await self.caller.service.watcher.ended(job, self.wait))
+        return present(await self.caller.ended(job, self.wait))
 
     def _queue(self, new: jobs.NewJob, checked: Checked) -> JobRecord:
         new = replace(
@@ -87,17 +90,7 @@ class _Submission:
 
 
 async def _submission(
-    caller: Caller,
-    response: Response,
-    wait: Wait = 0,
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            pattern="^[ -~]{1,255}$",
-            description="Sending the same request with the same key again gives the same job.",
-        ),
-    ] = None,
+    caller: Caller, response: Response, wait: Wait = 0, idempotency_key: Key = None
 ) -> _Submission:
     return _Submission(caller, response, wait, idempotency_key)
 

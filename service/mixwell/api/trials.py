@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
-from mixwell.api.context import Caller
+from mixwell.api.context import Caller, JobId
 from mixwell.api.fits import submit_fit
-from mixwell.api.results import Finished
+from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Submit
 from mixwell.data.trials import trial_request
 from mixwell.schemas.fits import FitRequest
@@ -21,18 +21,19 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["fits"])
 async def refit_trial(
     caller: Caller,
     submit: Submit,
-    result: Finished,
+    job_id: JobId,
     trial: Annotated[int, Path(ge=0, description="From the `trials` table.", examples=[0])],
 ) -> Job:
     """Fit one trial of a forest search, with full results.
 
     This submits the search's own request, with every searched setting fixed at the trial's value.
     """
+    return await submit_fit(submit, await caller.compute(_fixed, job_id, trial))
 
-    def fixed() -> FitRequest:
-        if "trials" not in result.table_names:
-            raise NotFoundError("This job has no trials. Only a fit of the `forest` family does.")
-        searched = FitSummary.model_validate_json(result.document("summary")).request
-        return trial_request(searched, result.table("trials"), trial)
 
-    return await submit_fit(caller, submit, await caller.compute(fixed))
+def _fixed(holdings: Holdings, job_id: str, trial: int) -> FitRequest:
+    result = holdings.result(job_id)
+    if "trials" not in result.table_names:
+        raise NotFoundError("This job has no trials. Only a fit of the `forest` family does.")
+    searched = FitSummary.model_validate_json(result.document("summary")).request
+    return trial_request(searched, result.table("trials"), trial)

@@ -1,7 +1,6 @@
 """A table as a file to download."""
 
-import io
-from typing import Literal
+from typing import IO, Literal
 
 import polars as pl
 
@@ -10,19 +9,19 @@ import polars as pl
 FORMULA_START = r"'*\s*[=+\-@\t\r]"
 
 
-def export(table: pl.DataFrame, format: Literal["json", "csv", "parquet"]) -> bytes:
-    file = io.BytesIO()
+def write_table(
+    table: pl.DataFrame, format: Literal["json", "csv", "parquet"], file: IO[bytes]
+) -> None:
     if format == "parquet":
         table.write_parquet(file)
     elif format == "json":
-        table.write_json(file)
+        table.write_json(file)  # type: ignore[call-overload]
     else:
         texts = (pl.String, pl.Categorical, pl.Enum)
         columns = [_guarded(column) if column.dtype in texts else column for column in table]
         names = _guarded(pl.Series(table.columns, dtype=pl.String))
         guarded = pl.DataFrame(dict(zip(names, columns, strict=True)))
         guarded.write_csv(file)
-    return file.getvalue()
 
 
 def _guarded(text: pl.Series) -> pl.Series:

@@ -1,15 +1,19 @@
 """How much a service takes on."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from mixwell.schemas.problems import InvalidInputError, Problem
 
 
 class TooLargeError(InvalidInputError):
-    """An upload is past one of the limits."""
+    """A request is past one of the limits."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__([Problem(code=code, message=message)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems[0].code, str(self))
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Limits:
     columns: int = 2_000
     channels: int = 100
     """Paid and organic together."""
+    control_terms: int = 1_000
+    """One for a number, and one for each category of a text but the first."""
     model_bytes: int = 8_000_000_000
     """The estimated memory of one fit."""
 
@@ -37,7 +43,7 @@ class Limits:
             raise TooLargeError("too_many_columns", message)
         self.check_cells(rows * columns)
 
-    def check_cells(self, cells: int, bytes_each: int = 2) -> None:
+    def check_cells(self, cells: int, bytes_each: int = 5) -> None:
         """A table is as large as its cells, even if its file found a way to leave them out."""
         if cells > (most := self.upload_bytes // bytes_each):
             message = f"The table has {cells:,} cells, empty ones too, and the limit is {most:,}."

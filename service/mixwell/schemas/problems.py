@@ -1,6 +1,7 @@
 """What is wrong with a request or its data."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mixwell.schemas.base import Schema
 
@@ -25,6 +26,9 @@ class InvalidInputError(Exception):
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__(" ".join(problem.message for problem in problems))
         self.problems = list(problems)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems,)
 
 
 def invalid(code: str, message: str, field: str | None = None) -> InvalidInputError:

@@ -33,7 +33,7 @@ class Blobs:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._store = LocalStore(self._root)
 
-    def put(self, path: str, content: bytes) -> None:
+    def put(self, path: str, content: bytes | Path) -> None:
         """All or nothing, and on disk by the time it returns."""
         with _failures():
             self._store.put(path, content)

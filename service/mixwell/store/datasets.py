@@ -1,8 +1,10 @@
 """Datasets: a row that describes each, and its table as Parquet. They never change."""
 
 import hashlib
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -10,11 +12,29 @@ from pydantic import BaseModel
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.truth import Truth
 from mixwell.store import Store, rows, trash
+from mixwell.store.errors import KeyReusedError
 from mixwell.store.records import DatasetRecord, dataset_folder
 from mixwell.store.tables import datasets
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An idempotency key, and a hash of the request that came with it."""
+
+    key: str
+    request_hash: str
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    name: str | None
+    parquet: bytes | Path
+    description: dict[str, Any]
+    truth: dict[str, Any] | None = None
+    claim: Claim | None = None
 
 
 def stage(
@@ -26,20 +46,32 @@ def stage(
     truth: Truth | None = None,
 ) -> DatasetRecord:
     """Write the table. Nobody can see the dataset until `commit`."""
-    content = to_parquet(table)
+    known = truth.model_dump(mode="json") if truth else None
+    return _stage(
+        store,
+        owner,
+        NewDataset(name, to_parquet(table), description.model_dump(mode="json"), known),
+    )
+
+
+def _stage(store: Store, owner: str, new: NewDataset) -> DatasetRecord:
+    with new.parquet.open("rb") if isinstance(new.parquet, Path) else BytesIO(new.parquet) as file:
+        digest = hashlib.file_digest(file, "sha256")
     dataset = DatasetRecord(
         id=rows.new_id(),
         owner=owner,
-        name=name,
-        hash=hashlib.sha256(content).hexdigest(),
-        description=description.model_dump(mode="json"),
-        truth=truth.model_dump(mode="json") if truth else None,
+        name=new.name,
+        hash=digest.hexdigest(),
+        description=new.description,
+        truth=new.truth,
         created_at=0,
+        idempotency_key=new.claim.key if new.claim else None,
+        request_hash=new.claim.request_hash if new.claim else None,
     )
     with store.database.write() as connection:
         trash.reserve(store, connection, dataset_folder(dataset.id))
     try:
-        store.blobs.put(_path(dataset), content)
+        store.blobs.put(_path(dataset), new.parquet)
     except Exception:
         trash.discard(store, dataset_folder(dataset.id))
         raise
@@ -48,16 +80,41 @@ def stage(
 
 def commit(store: Store, connection: sa.Connection, dataset: DatasetRecord) -> DatasetRecord:
     trash.keep(store, connection, dataset_folder(dataset.id))
-    insert = datasets.insert().values(asdict(dataset) | {"created_at": store.database.now})
+    insert = datasets.insert().values(vars(dataset) | {"created_at": store.database.now})
     return DatasetRecord(**connection.execute(insert.returning(datasets)).one()._mapping)
 
 
-def create(
-    store: Store, owner: str, name: str | None, table: "pl.DataFrame", description: BaseModel
-) -> DatasetRecord:
-    dataset = stage(store, owner, name, table, description)
-    with store.database.write() as connection:
-        return commit(store, connection, dataset)
+def create(store: Store, owner: str, new: NewDataset) -> DatasetRecord:
+    """The new dataset, or an earlier one with the same claim."""
+    dataset = _stage(store, owner, new)
+    try:
+        with store.database.write(lock=owner) as connection:
+            if not (earlier := _with_key(connection, owner, new.claim)):
+                return commit(store, connection, dataset)
+    except KeyReusedError:
+        trash.discard(store, dataset_folder(dataset.id))
+        raise
+    trash.discard(store, dataset_folder(dataset.id))
+    return earlier
+
+
+def with_key(store: Store, owner: str, claim: Claim | None) -> DatasetRecord | None:
+    with store.database.read() as connection:
+        return _with_key(connection, owner, claim)
+
+
+def _with_key(connection: sa.Connection, owner: str, claim: Claim | None) -> DatasetRecord | None:
+    if claim is None:
+        return None
+    query = datasets.select().filter_by(owner=owner, idempotency_key=claim.key)
+    if not (row := connection.execute(query).first()):
+        return None
+    if row.request_hash != claim.request_hash:
+        raise KeyReusedError(
+            f"This Idempotency-Key made dataset `{row.id}` from other data or options. "
+            "Use a new key."
+        )
+    return DatasetRecord(**row._mapping)
 
 
 def get(store: Store, owner: str, dataset_id: str) -> DatasetRecord:

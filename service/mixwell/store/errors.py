@@ -15,6 +15,10 @@ class NotFoundError(RefusedError):
     code = "not_found"
 
 
+class MalformedError(RefusedError):
+    code = "bad_request"
+
+
 class InUseError(RefusedError):
     code = "in_use"
 

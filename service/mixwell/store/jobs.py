@@ -81,7 +81,8 @@ def _with_key(connection: sa.Connection, new: NewJob) -> JobRecord | None:
         return None
     if (row.kind, row.request) != (new.kind, new.request):
         raise KeyReusedError(
-            f"This Idempotency-Key made job `{row.id}` from a different request. Use a new key."
+            f"This Idempotency-Key made job `{row.id}` from a different request. Use a new key. "
+            "If only the dataset's id is new, give its upload a key too."
         )
     return JobRecord(**row._mapping)
 

@@ -16,6 +16,9 @@ class DatasetRecord:
     description: dict[str, Any]
     truth: dict[str, Any] | None
     created_at: float
+    idempotency_key: str | None = None
+    request_hash: str | None = None
+    """Of the request that came with that key."""
 
 
 @dataclass(frozen=True)

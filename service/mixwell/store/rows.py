@@ -12,6 +12,8 @@ import sqlalchemy as sa
 from mixwell.store.errors import NotFoundError
 
 ID_PATTERN = "^[0-9a-f]{28}$"
+PAGE_BYTES = 1_000_000
+"""A page ends with the row that takes its documents past this."""
 
 
 def new_id() -> str:
@@ -41,5 +43,14 @@ def page(
     query = table.select().filter_by(**{name: value for name, value in equal.items() if value})
     if cursor:
         query = query.where(table.c.id < cursor)
-    rows = connection.execute(query.order_by(table.c.id.desc()).limit(limit + 1)).all()
-    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
+    query = query.order_by(table.c.id.desc())
+    documents = (column for column in table.c if isinstance(column.type, sa.JSON))
+    lengths = (sa.func.coalesce(sa.func.length(sa.cast(one, sa.Text)), 0) for one in documents)
+    sizes = connection.execute(query.with_only_columns(table.c.id, *lengths).limit(limit + 1)).all()
+    ids, total = list[str](), 0
+    for id, *parts in sizes[:limit]:
+        if total <= PAGE_BYTES:
+            ids.append(id)
+        total += sum(parts)
+    rows = connection.execute(query.where(table.c.id.in_(ids))).all()
+    return rows, ids[-1] if len(sizes) > len(ids) else None

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 """The migration that leads to these tables."""
 
 metadata = MetaData()
@@ -28,7 +28,10 @@ datasets = Table(
     Column("description", JSON, nullable=False),
     Column("truth", JSON),
     Column("created_at", Double, nullable=False),
+    Column("idempotency_key", Text),
+    Column("request_hash", Text),
     Index("datasets_by_owner", "owner", "id"),
+    Index("datasets_by_key", "owner", "idempotency_key", unique=True),
 )
 
 jobs = Table(

@@ -5,21 +5,18 @@ import importlib
 import os
 import platform
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import get_type_hints
 
 from pydantic import TypeAdapter
 
 from mixwell import logs
-from mixwell.guardian import start_guardian
+from mixwell.forking import move_in
 from mixwell.schemas.jobs import JobError
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.settings import Settings
@@ -27,8 +24,15 @@ from mixwell.store import open_store, outputs
 from mixwell.store.errors import RefusedError, UnavailableError
 from mixwell_stan.toolchain import ToolchainError
 from mixwell_workers.jobs.inputs import Inputs
-from mixwell_workers.runtime.messages import Done, Failed, Order, Progressed, Started, failed
-from mixwell_workers.runtime.spawner import module_of
+from mixwell_workers.runtime.messages import (
+    Done,
+    Failed,
+    Order,
+    Progressed,
+    Started,
+    failed,
+    module_of,
+)
 from mixwell_workers.work import Result, WorkError, Workspace
 
 _LIBRARIES = ("mixwell", "numpy", "scipy", "polars", "cmdstanpy", "scikit-learn", "optuna", "shap")
@@ -39,15 +43,12 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {n: metadata.version(n) for n in _LIBRARIES}
 
 
-def main(descriptor: int, lifeline: int, settings: Settings) -> None:
-    os.set_inheritable(descriptor, False)
-    line = Connection(descriptor)
+def main(settings: Settings, line: Connection, lifeline: int) -> None:
     order: Order = line.recv()
-    os.setpgid(0, 0)
-    start_guardian(lifeline, order.folder, group=os.getpid())
+    move_in(lifeline, order.folder, oom_score=1000)
     line.send(Started(os.getpid()))
     try:
-        _move_in(order, settings)
+        _set_up(order, settings)
         with logs.about(job_id=order.job.id):
             outcome: Done | Failed = _run(order, settings, _reporter(line))
     except BaseException as error:  # A panic in Polars is no Exception.
@@ -56,8 +57,7 @@ def main(descriptor: int, lifeline: int, settings: Settings) -> None:
         line.send(outcome)
 
 
-def _move_in(order: Order, settings: Settings) -> None:
-    os.environ["TMPDIR"] = tempfile.tempdir = str(order.folder)
+def _set_up(order: Order, settings: Settings) -> None:
     # CmdStanPy chose its scratch folder on import, before the fork, and has no setting for it.
     for name, module in list(sys.modules.items()):
         if name.startswith("cmdstanpy") and "_TMPDIR" in vars(module):
@@ -71,9 +71,6 @@ def _move_in(order: Order, settings: Settings) -> None:
     bytes(30_000_000)
     if order.job.queue == "long":
         os.nice(settings.job_niceness)
-    with suppress(OSError):
-        # If the machine runs out of memory, Linux should end a job and not the worker.
-        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 _sending = threading.Lock()

@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
-from mixwell.schemas.jobs import JobError
+from mixwell.schemas.jobs import JobError, Kind
 from mixwell.store.records import DatasetRecord, JobRecord
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""A child is asked for by its kind's place here."""
+
+
+def module_of(kind: str) -> str:
+    return f"mixwell_workers.jobs.{kind}"
 
 
 @dataclass(frozen=True)

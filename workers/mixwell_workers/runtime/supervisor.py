@@ -12,14 +12,14 @@ from enum import Enum
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from mixwell.forking import new_child
 from mixwell.guardian import kill_group
+from mixwell.memory import exceeds
 from mixwell.settings import MB
 from mixwell.store import Store, leases, trash
 from mixwell.store.errors import UnavailableError
 from mixwell.store.records import JobRecord, dataset_folder
-from mixwell_workers.runtime.messages import Done, Failed, Order, Progressed, Started, failed
-from mixwell_workers.runtime.resources import exceeds
-from mixwell_workers.runtime.spawner import new_child
+from mixwell_workers.runtime.messages import KINDS, Done, Failed, Order, Progressed, Started, failed
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.2
@@ -68,7 +68,7 @@ class Supervisor:
     def _attempt(self) -> Outcome:
         folder = Path(tempfile.mkdtemp(prefix="job-"))
         try:
-            with new_child(self._around.spawner, self._job.kind) as line:
+            with new_child(self._around.spawner, KINDS.index(self._job.kind)) as line:
                 line.send(Order(self._job, folder, self._cores))
                 return self._watch(line)
         finally:

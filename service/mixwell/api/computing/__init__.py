@@ -1,0 +1,1 @@
+"""Work on whole tables, done in processes that can be measured and ended."""

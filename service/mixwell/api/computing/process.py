@@ -1,0 +1,114 @@
+"""A process that does one piece of work after another, and the process that forks those."""
+
+import logging
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from mixwell import logs
+from mixwell.api.holdings import Holdings
+from mixwell.forking import Forker, move_in, new_child
+from mixwell.guardian import guarded_group, kill_group
+from mixwell.schemas.problems import InvalidInputError
+from mixwell.settings import Settings
+from mixwell.store import open_store
+from mixwell.store.errors import RefusedError, UnavailableError
+
+_FORESEEN = (InvalidInputError, RefusedError, UnavailableError, MemoryError, OSError)
+
+
+class FaultError(Exception):
+    """The work failed in a way that nobody foresaw. Its own process has logged where."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where new processes come from."""
+
+    requests: socket.socket
+    pid: int
+    folder: Path
+    """Scratch space that ends with the API, however that ends."""
+
+
+@contextmanager
+def forker(settings: Settings, listener: socket.socket) -> Iterator[Source]:
+    """Call this before any thread, connection or computation has been started."""
+    ours, theirs = socket.socketpair()
+    with ours, guarded_group() as group:
+        if (pid := os.fork()) == 0:
+            try:
+                os.setpgid(0, group.id)
+                os.close(group.lifeline)
+                listener.close()
+                ours.close()
+                threadpool_limits(1)
+                forks = Forker(theirs, partial(_serve, settings))
+                while True:
+                    forks.answer(1)
+            finally:
+                os._exit(1)
+        theirs.close()
+        yield Source(ours, pid, group.folder)
+
+
+def _serve(settings: Settings, line: Connection, lifeline: int) -> None:
+    move_in(lifeline, line.recv(), oom_score=900)
+    line.send(os.getpid())
+    store = open_store(settings)
+    while True:
+        owner, request_id, work = line.recv()
+        with logs.about(request_id=request_id):
+            line.send(_outcome(partial(work, Holdings(store, owner))))
+
+
+def _outcome(work: Callable[[], Any]) -> Any:
+    try:
+        return work()
+    except _FORESEEN as error:
+        return error.with_traceback(None)  # The frames would keep their tables alive.
+    except BaseException:  # A panic in Polars is no Exception.
+        logging.getLogger(__name__).exception("The work failed.")
+        return FaultError()
+
+
+class Process:
+    """The API's end of one. Its methods block, and raise `EOFError` or `OSError` if it has died."""
+
+    def __init__(self, source: Source) -> None:
+        self._folder = Path(tempfile.mkdtemp(dir=source.folder))
+        self._ending = ExitStack()
+        self._line = self._ending.enter_context(new_child(source.requests))
+        self._line.send(self._folder)
+        self.pid: int | None = None
+        self.held = 0
+        """Bytes of its own, when last measured."""
+
+    @property
+    def has_died(self) -> bool:
+        """While it is idle."""
+        return self._line.poll()
+
+    def run(self, owner: str, request_id: str, work: Callable[[Holdings], Any]) -> Any:
+        """What the work returns or raises."""
+        self.pid = self.pid or self._line.recv()
+        self._line.send((owner, request_id, work))
+        return self._line.recv()
+
+    def kill(self) -> None:
+        if self.pid:
+            kill_group(self.pid)
+
+    def close(self) -> None:
+        self._ending.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
