@@ -57,7 +57,7 @@ class _Submission:
         request: Request,
         check: Callable[[Holdings, Request], Checked] | None = None,
     ) -> Job:
-        """`check` runs as `Caller.compute` runs it, and refuses by raising. A repeat is not checked."""
+        """`check` goes to `Caller.compute`, and refuses by raising. A repeat is not checked."""
         sent = request.model_dump(mode="json", exclude_unset=True)
         new = jobs.NewJob(self.caller.owner, kind, queue, sent, {}, self.key)
         job = await run_in_threadpool(jobs.earlier_submission, self.caller.store, new)

@@ -65,7 +65,9 @@ def fit(
         str | None, _model("Bayes: poisson, negative_binomial, normal or student_t.")
     ] = None,
     max_lag: Annotated[int | None, _model("The number of lags, counting from lag 0.")] = None,
-    holidays: Annotated[str | None, _model("A country code, such as DE.")] = None,
+    holidays: Annotated[
+        str | None, _model("A country or subdivision, such as DE or GB-SCT.")
+    ] = None,
     holdout: Annotated[int | None, _model("Final periods on which to test a forecast.")] = None,
     trials: Annotated[int | None, _model("Forest: the length of the search.")] = None,
     preset: Annotated[str | None, _model("published: the method as its article has it.")] = None,

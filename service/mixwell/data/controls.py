@@ -24,12 +24,12 @@ def control_terms(roles: Roles, names: list[str]) -> list[Control]:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             terms.append(Control(name))
         elif (labels := roles.labels(name, FIELD)) is not None:
-            terms += [Control(name, level) for level in _levels(roles, labels)[1:]]
+            terms += [Control(name, level) for level in _levels(roles, name, labels)[1:]]
     return terms
 
 
-def _levels(roles: Roles, labels: pl.Series) -> list[str]:
-    name, levels = labels.name, labels.unique().sort()
+def _levels(roles: Roles, name: str, labels: pl.Series) -> list[str]:
+    levels = labels.unique().sort()
     # Numbers that a typo or a unit kept as text. Ids such as 007 and bands such as 18-24 pass.
     numeric = levels.str.contains(r"^\W*\d[\d.,' ]*\s?[\pL%]*$").sum()
     if len(levels) > 10 and numeric > 0.8 * len(levels) and not looks_like_ids(levels):
@@ -44,7 +44,7 @@ def _levels(roles: Roles, labels: pl.Series) -> list[str]:
         )
         roles.findings.error("too_many_levels", message, FIELD, name)
         return []
-    roles.warn_of_look_alikes(levels)
+    roles.warn_of_look_alikes(name, levels)
     if len(levels) == 1:
         roles.findings.warn("redundant_control", f"`{name}` never varies and was left out.", name)
     return levels.to_list()
@@ -73,20 +73,25 @@ def informative(terms: list[Control], values: Floats, findings: Findings) -> Mas
     constant = np.ptp(values, axis=0) <= 1e-12 * np.abs(values).max(axis=0)
     unit = unit_columns(values)
     correlation = unit.T @ unit
-    unexplained = correlation.copy()
+    # A Cholesky factor that grows by a row for each term that is kept, and its inverse.
+    factor, inverse = np.zeros_like(correlation), np.zeros_like(correlation)
     basis: list[int] = []
     for index in np.flatnonzero(readable):
+        size = len(basis)
+        loadings = factor[:size, index]
+        unexplained = correlation[index, index] - loadings @ loadings
+        slopes = loadings @ inverse[:size, :size]
         if constant[index]:
             reason = "never varies"
-        elif unexplained[index, index] >= REDUNDANT:
-            pivot = unexplained[index].copy()
-            unexplained -= np.outer(pivot, pivot / pivot[index])
+        elif unexplained >= REDUNDANT:
+            rest = correlation[index, index:] - loadings @ factor[:size, index:]
+            factor[size, index:] = rest / np.sqrt(unexplained)
+            inverse[size, : size + 1] = np.append(-slopes, 1) / np.sqrt(unexplained)
             basis.append(int(index))
             continue
-        elif len(basis) + 1 >= len(values):
+        elif size + 1 >= len(values):
             continue  # The rows have run out, which is an error of its own.
         else:
-            slopes = np.linalg.solve(correlation[np.ix_(basis, basis)], correlation[basis, index])
             sources = [terms[basis[place]].term for place in np.flatnonzero(np.abs(slopes) > 1e-4)]
             reason = f"follows exactly from {listed(sources)}"
         kept[index] = False

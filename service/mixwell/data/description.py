@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from mixwell.data.findings import shortened
+from mixwell.data.names import by_name
 from mixwell.schemas.datasets import ColumnDescription, ColumnType, Description, Role
 
 TIME_WORDS = "date|dt|day|week|wk|month|quarter|period|time"
@@ -29,14 +30,14 @@ def describe(
     roles = _suggest_roles(table)
     columns = [
         ColumnDescription(
-            name=column.name,
+            name=name,
             type=_type(column),
             missing=column.null_count(),
-            notes=list((column_notes or {}).get(column.name, ())),
-            suggested_role=roles.get(column.name),
+            notes=list((column_notes or {}).get(name, ())),
+            suggested_role=roles.get(name),
             **_extent(column),
         )
-        for column in table
+        for name, column in by_name(table).items()
     ]
     return Description(rows=table.height, columns=columns, notes=list(notes))
 
@@ -62,6 +63,7 @@ def _extent(column: pl.Series) -> dict[str, Any]:
 
 def _suggest_roles(table: pl.DataFrame) -> dict[str, Role]:
     roles: dict[str, Role] = {}
+    columns = by_name(table)
 
     def free(*types: ColumnType, named: str = ".*") -> list[str]:
         """Columns without a role yet, those with the fewest words in their name first."""
@@ -81,13 +83,13 @@ def _suggest_roles(table: pl.DataFrame) -> dict[str, Role]:
     times = free("date", named=TIME_WORDS) or free("date")
     times = (times or free("integer", named=TIME_WORDS))[:1]
     give("time", times)
-    if not times or table.get_column(times[0]).n_unique() < table.height:
+    if not times or columns[times[0]].n_unique() < table.height:
         groups = free("text", "integer", named=GROUP_WORDS) or (free("text") if times else [])
         give("group", groups[:1])
     give("size", free("integer", "number", named=SIZE_WORDS)[:1])
     give("target", free("integer", "number", named=TARGET_WORDS)[:1])
     channels = free("integer", "number", named=CHANNEL_WORDS)
-    give("channel", [name for name in channels if (table.get_column(name) >= 0).all()])
+    give("channel", [name for name in channels if (columns[name] >= 0).all()])
     unnamed = set(free("integer", "number", "text", named="column|index|rownames|unnamed"))
     give(
         "control",

@@ -10,6 +10,7 @@ from mixwell.data.cells.numbers import narrowed
 from mixwell.data.description import describe
 from mixwell.data.findings import Findings, counted, did_you_mean, listed
 from mixwell.data.limits import DEFAULT_LIMITS, Limits
+from mixwell.data.names import by_name
 from mixwell.data.roles import Roles
 from mixwell.data.times import read_times
 from mixwell.schemas.datasets import Description, EventLog, PanelRequest, SiteList, Weekday
@@ -45,21 +46,20 @@ def build_panel(
     is_open = (pl.col("opened") <= pl.col("closed")).fill_null(False)
     if len(unopened := sites.filter(~is_open)["site"]):
         notes.append(f"Not open by then, and left out: {listed(unopened)}.")
-    facts = listing.drop(
-        {request.sites.site, request.sites.opened, request.sites.closed or request.sites.site}
-    )
+    used = (request.sites.site, request.sites.opened, request.sites.closed)
+    facts = {name: cells for name, cells in by_name(listing).items() if name not in used}
     kinds = [log["name"].unique().sort().to_list() for log in events]
     own = [request.sites.site, request.period, "days_open", "age", "log_age"]
-    _refuse_name_clashes([*own, *facts.columns, *(name for names in kinds for name in names)])
-    rows = _open_periods(sites.filter(is_open), request, limits, facts.width + sum(map(len, kinds)))
-    counts = []
+    _refuse_name_clashes([*own, *facts, *(name for names in kinds for name in names)])
+    rows = _open_periods(sites.filter(is_open), request, limits, len(facts) + sum(map(len, kinds)))
+    counts: dict[str, pl.Series] = {}
     for index, (log, names) in enumerate(zip(events, kinds, strict=True)):
         inside = _inside(log, sites, f"events.{index}", notes)
-        counts += _counts(rows, inside.with_columns(start=_start(pl.col("day"), request)), names)
+        counts |= _counts(rows, inside.with_columns(start=_start(pl.col("day"), request)), names)
     age = pl.int_range(pl.len()).over("site")
     keys = rows.select("site", "start", "days_open", age=age, log_age=age.log1p())
-    keys.columns = own
-    table = pl.DataFrame([*keys, *counts, *(fact.gather(rows["listed"]) for fact in facts)])
+    copies = {name: cells.gather(rows["listed"]) for name, cells in facts.items()}
+    table = pl.DataFrame(dict(zip(own, keys, strict=True)) | counts | copies)
     return table, describe(table, notes)
 
 
@@ -72,7 +72,9 @@ def _days(roles: Roles, name: str, field: str, may_be_blank: bool = False) -> pl
         return column.cast(pl.Date)
     if may_be_blank:
         stand_in = column.fill_null(strategy="backward").fill_null(strategy="forward")
-        roles = Roles(roles.table.with_columns(stand_in), roles.findings, group=roles.group)
+        roles = Roles(
+            pl.DataFrame(by_name(roles.table) | {name: stand_in}), roles.findings, group=roles.group
+        )
     times = read_times(roles, name, field)
     if times is not None and times.dtype.kind != "M":
         roles.findings.error("not_a_date", f"`{name}` holds numbers, not dates.", field, name)
@@ -115,7 +117,7 @@ def _read_log(
     kind = roles.labels(log.kind, f"{field}.kind") if log.kind else pl.Series([""] * height)
     amount = roles.numbers(log.amount, f"{field}.amount", "Fill it in.") if log.amount else 1
     if kind is not None and log.kind:
-        roles.warn_of_look_alikes(kind)
+        roles.warn_of_look_alikes(log.kind, kind)
         if kind.n_unique() > MAX_KINDS:
             message = f"`{log.kind}` has over {MAX_KINDS} kinds of event, and each takes a column."
             roles.findings.error("too_many_levels", message, f"{field}.kind", log.kind)
@@ -198,13 +200,11 @@ def _inside(log: pl.DataFrame, sites: pl.DataFrame, field: str, notes: list[str]
     return events.filter(pl.col("reason").is_null())
 
 
-def _counts(rows: pl.DataFrame, events: pl.DataFrame, names: list[str]) -> list[pl.Series]:
+def _counts(rows: pl.DataFrame, events: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
     keys = ["site", "start"]
     sums = (
         pl.col("amount").filter(pl.col("name") == name).sum().alias(f"sum {name}") for name in names
     )
     totals = events.group_by(keys).agg(sums)
     joined = rows.select(keys).join(totals, on=keys, how="left", maintain_order="left")
-    return [
-        narrowed(joined[f"sum {name}"].fill_null(0).cast(pl.Float64)).alias(name) for name in names
-    ]
+    return {name: narrowed(joined[f"sum {name}"].fill_null(0).cast(pl.Float64)) for name in names}

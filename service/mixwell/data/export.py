@@ -4,6 +4,8 @@ from typing import IO, Literal
 
 import polars as pl
 
+from mixwell.data.names import by_name
+
 # A spreadsheet runs a cell that begins like this as a formula, unless an apostrophe comes first.
 # Apostrophes that are there already get one more, so that reading can take exactly one off.
 FORMULA_START = r"'*\s*[=+\-@\t\r]"
@@ -18,7 +20,7 @@ def write_table(
         table.write_json(file)  # type: ignore[call-overload]
     else:
         texts = (pl.String, pl.Categorical, pl.Enum)
-        columns = [_guarded(column) if column.dtype in texts else column for column in table]
+        columns = [_guarded(one) if one.dtype in texts else one for one in by_name(table).values()]
         names = _guarded(pl.Series(table.columns, dtype=pl.String))
         guarded = pl.DataFrame(dict(zip(names, columns, strict=True)))
         guarded.write_csv(file)

@@ -48,9 +48,9 @@ def lay_out(roles: Roles, fitted: Panel | None = None) -> Layout:
     labels = roles.labels(roles.group, "columns.group") if roles.group else None
     names: tuple[str, ...] = ("",)
     group = np.zeros(height, dtype=np.int64)
-    if labels is not None:
+    if roles.group and labels is not None:
         names = tuple(labels.unique().sort())
-        roles.warn_of_look_alikes(labels)
+        roles.warn_of_look_alikes(roles.group, labels)
         group = labels.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
     times = read_times(roles, roles.time, FIELD, fitted) if roles.time else None
     if times is None or (roles.group and labels is None):

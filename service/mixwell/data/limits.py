@@ -5,6 +5,9 @@ from typing import Any
 
 from mixwell.schemas.problems import InvalidInputError, Problem
 
+WORKBOOK_CELL_BYTES = 16
+"""What a cell of a workbook counts as: its reader holds several copies of each."""
+
 
 class TooLargeError(InvalidInputError):
     """A request is past one of the limits."""

@@ -17,7 +17,8 @@ from mixwell.data.description import describe
 from mixwell.data.files.delimited import read_delimited
 from mixwell.data.files.outline import Page
 from mixwell.data.files.records import read_json, read_parquet
-from mixwell.data.files.workbooks import check_unpacked_size, read_workbook
+from mixwell.data.files.workbooks import read_workbook
+from mixwell.data.files.xlsx import check_unpacked_size, with_plain_errors
 from mixwell.data.findings import listed, shortened
 from mixwell.data.limits import DEFAULT_LIMITS, Limits
 from mixwell.schemas.datasets import Description, UploadOptions
@@ -88,7 +89,7 @@ def _read_page(content: bytes, options: UploadOptions, limits: Limits) -> Page:
         if "xl/workbook.xml" not in archive.namelist():
             raise invalid("unreadable_file", f"The file is not {FORMATS}.")
         check_unpacked_size(archive, limits)
-        return read_workbook(content, options, limits)
+        return read_workbook(with_plain_errors(content), options, limits)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(content, options, limits)
     text, encoding = _decoded(content, options.encoding)

@@ -8,6 +8,7 @@ import polars as pl
 from mixwell.data.cells.numbers import read_numbers
 from mixwell.data.cells.text import MISSING, look_alikes
 from mixwell.data.findings import Findings, counted, did_you_mean, shortened
+from mixwell.data.names import cells_of
 from mixwell.data.panel import Floats, Mask
 from mixwell.schemas.base import LARGEST_NUMBER
 
@@ -27,7 +28,7 @@ class Roles:
 
     def column(self, name: str, field: str) -> pl.Series | None:
         if name in self.table.columns:
-            return self.table.get_column(name)
+            return cells_of(self.table, name)
         message = (
             f"The {self.subject} has no column `{name}`. {did_you_mean(name, self.table.columns)}"
         )
@@ -52,9 +53,10 @@ class Roles:
         self.findings.error(code, f"{message}. {advice}", field, name, first + 1)
         return True
 
-    def refuse_blanks(self, column: pl.Series, field: str, advice: str) -> bool:
-        blank = column.is_null().to_numpy()
-        return self.refuse(blank, "missing_value", column.name, field, "is missing", advice)
+    def refuse_blanks(self, name: str, field: str, advice: str) -> bool:
+        column = cells_of(self.table, name)
+        blank = (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+        return self.refuse(blank, "missing_value", name, field, "is missing", advice)
 
     def numbers(self, name: str, field: str, if_blank: str | None = None) -> Floats | None:
         """NaN where blank. With `if_blank`, a blank is an error and that is the advice."""
@@ -75,14 +77,14 @@ class Roles:
                 "is not a number", advice,
             )  # fmt: skip
             return None
-        if if_blank and self.refuse_blanks(column, field, if_blank):
+        if if_blank and self.refuse_blanks(name, field, if_blank):
             return None
         return numbers
 
     def labels(self, name: str, field: str) -> pl.Series | None:
         """Text, with no blanks."""
         column = self.column(name, field)
-        if column is None or self.refuse_blanks(column, field, "Every row needs a value."):
+        if column is None or self.refuse_blanks(name, field, "Every row needs a value."):
             return None
         if column.dtype.is_float():
             numbers = column.to_numpy()
@@ -93,9 +95,9 @@ class Roles:
             column = column.cast(pl.Int64)
         return column.cast(pl.String)
 
-    def warn_of_look_alikes(self, labels: pl.Series) -> None:
+    def warn_of_look_alikes(self, name: str, labels: pl.Series) -> None:
         if remark := look_alikes(labels):
-            self.findings.warn("similar_labels", f"In `{labels.name}`, {remark}", labels.name)
+            self.findings.warn("similar_labels", f"In `{name}`, {remark}", name)
 
     def or_unknown(self, numbers: Floats | None) -> Floats:
         return np.full(self.table.height, np.nan) if numbers is None else numbers

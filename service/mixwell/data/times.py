@@ -18,7 +18,7 @@ SERIAL_OF_1970, SERIALS = 25_569, range(32_874, 54_789)
 def read_times(roles: Roles, name: str, field: str, fitted: Panel | None = None) -> Times | None:
     """Dates or whole numbers. `fitted` is the panel that these rows continue."""
     column = roles.column(name, field)
-    if column is None or roles.refuse_blanks(column, field, "Every row needs a time."):
+    if column is None or roles.refuse_blanks(name, field, "Every row needs a time."):
         return None
     if column.dtype == pl.String:
         dates = column.str.to_date("%Y-%m-%d", strict=False)
@@ -30,7 +30,7 @@ def read_times(roles: Roles, name: str, field: str, fitted: Panel | None = None)
     if column.dtype == pl.String and broken.mean() > 0.5:
         # One bad cell leaves a column of dates as text, so blame that cell.
         cells = column.unique()
-        odd = column.is_in(cells.filter(unreadable_dates(cells)).implode()).to_numpy()
+        odd = column.is_in(cells.filter(unreadable_dates(cells, name)).implode()).to_numpy()
         broken = odd if odd.any() else broken
     advice = "Correct or remove the row, or give the spelling in the upload option `date_format`."
     if roles.refuse(broken, "not_a_time", name, field, "is not a date or whole number", advice):

@@ -1,10 +1,20 @@
 """Settings that both model families have."""
 
-from typing import Literal
+from typing import Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mixwell.schemas.base import Schema
+
+TradingDay = Literal[
+    "valentines_day",
+    "halloween",
+    "singles_day",
+    "black_friday",
+    "cyber_monday",
+    "christmas_eve",
+    "new_years_eve",
+]
 
 
 class ModelSettings(Schema):
@@ -18,5 +28,16 @@ class ModelSettings(Schema):
     """A baseline that drifts and can bend."""
     seasons: int | None = Field(None, ge=0, le=26)
     """Pairs of yearly Fourier terms. Daily data also gets the days of the week."""
-    holidays: str | None = Field(None, pattern="^[A-Za-z]{2,3}$")
-    """A country code, such as `DE`, whose public holidays join the baseline."""
+    holidays: str | None = Field(None, pattern="^[A-Za-z]{2,3}(-.{1,40})?$")
+    """A country such as `DE`, or a subdivision such as `GB-SCT`, whose public holidays join the
+    baseline."""
+    trading_days: list[TradingDay] = Field([], max_length=len(get_args(TradingDay)))
+    """Days that move sales without being holidays. Each joins those of `holidays`."""
+    dated_by: Literal["first_day", "last_day"] | None = None
+    """Which of its days a week's date is, which decides the week that a holiday falls in."""
+
+    @model_validator(mode="after")
+    def _has_a_calendar(self) -> Self:
+        if self.trading_days and not self.holidays:
+            raise ValueError("`trading_days` join a calendar, so set `holidays` too, such as `US`.")
+        return self

@@ -21,6 +21,7 @@ TIME_DROPPED = "Times of day were dropped: a day is the shortest period."
 class Candidates:
     """The different cells of a column, and their values under each way to read them."""
 
+    name: str
     column: pl.Series
     cells: pl.Series
     readings: dict[str, pl.Series]
@@ -42,17 +43,17 @@ class Candidates:
 
     def refusal(self, code: str, cells: pl.Series, message: str) -> InvalidInputError:
         example, row = self.example(cells)
-        name = self.column.name
+        name = self.name
         message = f"`{name}` has {example}, {message}, or `text={name}` to keep the column as text."
         return InvalidInputError([Problem(code=code, message=message, column=name, row=row)])
 
 
-def candidates(column: pl.Series, options: UploadOptions) -> Candidates:
+def candidates(name: str, column: pl.Series, options: UploadOptions) -> Candidates:
     """Raises `InvalidInputError` if the column mixes spellings that contradict each other."""
     cells = column.drop_nulls().unique(maintain_order=True)
     text = tidied(cells)
     is_value = ~(text.is_null() | text.str.contains(MISSING) | text.is_in(options.missing))
-    values = Candidates(column, cells.filter(is_value), {"": text.filter(is_value)})
+    values = Candidates(name, column, cells.filter(is_value), {"": text.filter(is_value)})
     blanks = text.filter(~is_value).drop_nulls().unique(maintain_order=True)
     if len(values.cells) and (found := _dates(values, options) or _numbers(values)):
         found.notes.extend(missing_note(blanks.to_list()))
@@ -60,11 +61,11 @@ def candidates(column: pl.Series, options: UploadOptions) -> Candidates:
     text = text.replace(options.missing, None) if options.missing else text
     lowered = values.readings[""].str.to_lowercase()
     if len(lowered) and lowered.is_in(["true", "false"]).all():
-        return Candidates(column, values.cells, {"": lowered == "true"})
+        return Candidates(name, column, values.cells, {"": lowered == "true"})
     notes = [look_alikes(text)]
     if len(kept := blanks.filter(~blanks.is_in(options.missing))):
         notes.append(f"Kept as text: {listed(kept)}. If that means no value, set `missing`.")
-    return Candidates(column, cells, {"": text}, [note for note in notes if note])
+    return Candidates(name, column, cells, {"": text}, [note for note in notes if note])
 
 
 def _numbers(values: Candidates) -> Candidates | None:
@@ -90,7 +91,7 @@ def _numbers(values: Candidates) -> Candidates | None:
     if numbers.is_dash.any():
         notes.append("A dash was read as zero. If it means unknown, set `missing`.")
     return Candidates(
-        values.column, values.cells, _distinct({"point": point, "comma": comma}), notes
+        values.name, values.column, values.cells, _distinct({"point": point, "comma": comma}), notes
     )
 
 
@@ -108,20 +109,22 @@ def _refuse_mixed_units(values: Candidates, numbers: Numbers) -> None:
 def _dates(values: Candidates, options: UploadOptions) -> Candidates | None:
     text = values.readings[""]
     is_dated = ~text.str.contains(f"^{DASH}+$")
-    values = Candidates(values.column, values.cells.filter(is_dated), {"": text.filter(is_dated)})
+    values = Candidates(
+        values.name, values.column, values.cells.filter(is_dated), {"": text.filter(is_dated)}
+    )
     text = values.readings[""]
     if not text.head(PROBE).str.contains(DATE_LIKE).all():
         return None
     # 2020.5 and 1.2020 are numbers, unless a month such as 01.2020 is among them.
     if text.str.contains(r"^(?:\d|[1-9]\d+)[.,]\d+$|^\d+$").all():
         return None
-    if len(text) > 1_000 and unreadable_dates(text.head(PROBE)).any():
+    if len(text) > 1_000 and unreadable_dates(text.head(PROBE), values.name).any():
         return None
     days, has_clock = without_clock(text)
     unique = days.unique(maintain_order=True)
     readings = {
         order: days.replace_strict(unique, dates, return_dtype=pl.Date)
-        for order, dates in read_dates(unique).items()
+        for order, dates in read_dates(unique, values.name).items()
     }
     _refuse_mixed_orders(values, readings["dmy"], readings["mdy"])
     possible = _distinct(readings)
@@ -137,7 +140,7 @@ def _dates(values: Candidates, options: UploadOptions) -> Candidates | None:
             notes.append("The order of day and month was settled by the dates' spacing.")
     if "" in possible and not text.str.contains(r"^\d{4}-\d\d-\d\d").all():
         notes.append(f"Read as dates: `{text[0]}` is {possible[''][0]}.")
-    return Candidates(values.column, values.cells, possible, notes)
+    return Candidates(values.name, values.column, values.cells, possible, notes)
 
 
 def _refuse_mixed_orders(values: Candidates, dmy: pl.Series, mdy: pl.Series) -> None:
@@ -171,7 +174,7 @@ def _distinct(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
     return whole
 
 
-def unreadable_dates(text: pl.Series) -> pl.Series:
+def unreadable_dates(text: pl.Series, name: str) -> pl.Series:
     """The cells that are no date in any order."""
-    readings = pl.DataFrame(read_dates(without_clock(text)[0]))
+    readings = pl.DataFrame(read_dates(without_clock(text)[0], name))
     return readings.select(pl.all_horizontal(pl.all().is_null())).to_series()

@@ -11,6 +11,7 @@ from mixwell.data.cells.numbers import Mark, narrowed
 from mixwell.data.cells.plain import plain_numbers
 from mixwell.data.cells.text import missing_note
 from mixwell.data.findings import Findings, counted, did_you_mean
+from mixwell.data.names import by_name
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import InvalidInputError
 
@@ -37,29 +38,29 @@ def type_columns(
     notes: dict[str, list[str]] = {name: [] for name in table.columns}
     undecided: list[Candidates] = []
     shown: set[str] = set()
-    for column in table:
-        if column.name in options.text:
-            typed[column.name] = narrowed(column).cast(pl.String)
+    for name, column in by_name(table).items():
+        if name in options.text:
+            typed[name] = narrowed(column).cast(pl.String)
         elif column.dtype != pl.String:
-            typed[column.name] = _native(column, notes[column.name])
+            typed[name] = _native(column, notes[name])
         elif (dates := _formatted_dates(column, options.date_format)) is not None:
-            typed[column.name] = dates
-            notes[column.name].append("Read as dates by `date_format`.")
+            typed[name] = dates
+            notes[name].append("Read as dates by `date_format`.")
         elif plain := plain_numbers(column):
-            typed[column.name] = plain.numbers
+            typed[name] = plain.numbers
             shown.add(plain.mark or "")
-            notes[column.name] += ["Read with a decimal comma."] * (plain.mark == "comma")
-            notes[column.name] += missing_note(plain.blanks)
+            notes[name] += ["Read with a decimal comma."] * (plain.mark == "comma")
+            notes[name] += missing_note(plain.blanks)
         else:
             try:
-                undecided.append(candidates(column, options))
+                undecided.append(candidates(name, column, options))
             except InvalidInputError as error:
                 findings.errors += error.problems
     shown |= {way for found in undecided if len(found.readings) == 1 for way in found.readings}
     mark = options.decimal or _only(shown & MARKS if shown & MARKS else {usual_mark or ""})
     order = options.date_order or _only(shown & ORDERS)
     for found in undecided:
-        name = found.column.name
+        name = found.name
         way = _only(set(found.readings)) or _only({mark, order} & set(found.readings))
         if way not in found.readings:
             findings.errors += _ambiguity(found).problems
@@ -67,7 +68,7 @@ def type_columns(
         typed[name] = narrowed(found.values(way))
         notes[name] += found.notes + _reading_note(found, way)
     findings.raise_errors()
-    columns = [_with_blanks(typed[name], options, notes[name]) for name in table.columns]
+    columns = [_with_blanks(name, typed[name], options, notes[name]) for name in table.columns]
     return pl.DataFrame(dict(zip(table.columns, columns, strict=True))), notes
 
 
@@ -81,7 +82,7 @@ def _check_options(table: pl.DataFrame, options: UploadOptions, findings: Findin
             if name not in table.columns:
                 message = f"The file has no column `{name}`. {did_you_mean(name, table.columns)}"
                 findings.error("unknown_column", message, option, name)
-    texts = (column for column in table if column.dtype == pl.String)
+    texts = (column for column in by_name(table).values() if column.dtype == pl.String)
     spelling = options.date_format
     if spelling and all(_formatted_dates(column, spelling) is None for column in texts):
         message = f"No column has all its cells spelled as `{spelling}`."
@@ -135,11 +136,13 @@ def _reading_note(found: Candidates, way: str) -> list[str]:
     return [f"Read with {WAYS[way]}: `{found.cells[index]}` is {found.readings[way][index]}."]
 
 
-def _with_blanks(column: pl.Series, options: UploadOptions, notes: list[str]) -> pl.Series:
+def _with_blanks(
+    name: str, column: pl.Series, options: UploadOptions, notes: list[str]
+) -> pl.Series:
     if options.missing and column.dtype.is_numeric():
         codes = pl.Series(options.missing).cast(pl.Float64, strict=False).drop_nulls()
         column = column.set(column.cast(pl.Float64).is_in(codes.implode()), None)
-    if column.name in options.blank_as_zero and column.has_nulls():
+    if name in options.blank_as_zero and column.has_nulls():
         notes.append(f"{counted(column.null_count(), 'missing cell')} became zero.")
         column = column if column.count() else column.cast(pl.Int64)
         return column.fill_null(0) if column.dtype.is_numeric() else column.fill_null("0")

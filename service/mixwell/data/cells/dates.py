@@ -64,16 +64,16 @@ def without_clock(cells: pl.Series) -> tuple[pl.Series, bool]:
     return cells.str.replace(CLOCK, ""), not clocks.str.contains(MIDNIGHT).all()
 
 
-def read_dates(days: pl.Series) -> dict[Order, pl.Series]:
+def read_dates(days: pl.Series, name: str) -> dict[Order, pl.Series]:
     """Cells without a clock, read in each order. A cell that is no date in an order is null.
 
-    The series' name tells the weeks of `2024-05` from its months.
+    The column's name tells the weeks of `2024-05` from its months.
     """
     words = days.str.replace(WEEKDAY, "").str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
     words = words.str.replace_all(r"[-/.,' 年月日]+", " ").str.strip_chars()
     if words.str.contains("[a-z]").any():
         words = _with_short_months(words)
-    is_weekly = re.search(r"week|woche|\b(wk|kw|cw)\b", days.name.lower().replace("_", " "))
+    is_weekly = re.search(r"week|woche|\b(wk|kw|cw)\b", name.lower().replace("_", " "))
     certain = _parse(words, CERTAIN + (WEEK_NUMBERS if is_weekly else MONTH_NUMBERS))
     if not certain.has_nulls():
         return dict.fromkeys(ORDERED, certain)

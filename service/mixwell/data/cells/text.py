@@ -8,7 +8,7 @@ from mixwell.data.findings import listed
 # Only among numbers or dates. Among words, `NA` may well be North America.
 MISSING = (
     r"(?i)^(n\.?/?a\.?|<na>|nan|nat|null|none|missing|[.?]|\\N"
-    r"|#(n/a|nv|div/0!|value!|wert!|ref!|num!|name\?|null!))$"
+    r"|#(n/a|nv|div/0!|value!|wert!|ref!|num!|name\?|null!|spill!|calc!))$"
 )
 DASH = r"[-\u2010-\u2015\u2212]"
 

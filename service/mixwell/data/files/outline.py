@@ -11,6 +11,7 @@ from mixwell.data.cells.dates import MONTHS
 from mixwell.data.cells.numbers import CURRENCY, Mark
 from mixwell.data.cells.text import DASH, MISSING, tidied
 from mixwell.data.findings import counted, shortened
+from mixwell.data.names import by_name, cells_of
 from mixwell.schemas.problems import invalid
 
 # The rows that are searched for the header.
@@ -101,7 +102,9 @@ def named(body: pl.DataFrame, header: list[str | None], notes: list[str]) -> pl.
     """A column with no name is named for its place, or dropped if it is also empty."""
     names = column_names(header + [None] * (body.width - len(header)))
     columns = {}
-    for place, (name, column) in enumerate(zip(names, body, strict=False), start=1):
+    for place, (name, column) in enumerate(
+        zip(names, by_name(body).values(), strict=False), start=1
+    ):
         if not name and (column.cast(pl.String).str.strip_chars() != "").any():
             name = f"column_{place}"
             while name in names:
@@ -130,7 +133,7 @@ def trimmed(table: pl.DataFrame, header: int, notes: list[str]) -> pl.DataFrame:
 def _without(table: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     """Drop the rows that hold just these cells, or nothing. Each column leaves fewer to look at."""
     rows = pl.int_range(table.height, eager=True)
-    for column, cell in zip(table, cells, strict=True):
+    for column, cell in zip(by_name(table).values(), cells, strict=True):
         text = (column if len(rows) == len(column) else column.gather(rows)).cast(pl.String)
         fits = text.str.contains(rf"^[\s\ufeff]*{pl.escape_regex(cell)}\s*$")
         rows = rows.filter(fits.fill_null(True))
@@ -157,7 +160,7 @@ def _without_margins(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
             return None
         cell = str(rows[index][words[0]])
         label = shortened(cell.strip())
-        if re.match(TOTAL, label) and (table.to_series(words[0]) == cell).sum() == 1:
+        if re.match(TOTAL, label) and (cells_of(table, table.columns[words[0]]) == cell).sum() == 1:
             has_no_keys = words[0] in value_columns or None in kinds[index][:2]
             if has_no_keys or label.casefold() == "grand total":
                 return f"The totals row `{label}` was skipped."
