@@ -22,8 +22,10 @@ RUN mixwell setup \
 
 FROM base
 # LightGBM needs libgomp. tini reaps the processes that ended jobs leave to it.
+# The fonts draw labels in PNG charts: Latin, Arabic and others, then Chinese, Japanese and Korean.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 tini \
+        fonts-noto-core fonts-wqy-microhei \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home mixwell \
     && install --directory --owner mixwell --mode 700 /data

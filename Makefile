@@ -36,6 +36,7 @@ pins: $(BIN)/uv
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/uv:
+	@$(PYTHON) platforms.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv==0.14.0
 

@@ -9,6 +9,9 @@ import sys
 
 import pytest
 
+from mixwell import Client
+from mixwell.settings import SettingsError
+from mixwell.stack import local_stack
 from tests.support.api import Api
 from tests.support.deployment import chains, processes_of, send
 from tests.support.requests import SMALL, endless_fit
@@ -90,3 +93,22 @@ def test_a_bad_setting_is_named_but_its_value_is_not_shown():
 
 def test_a_worker_without_redis_says_what_to_set():
     assert "MIXWELL_REDIS_URL" in refusal("worker")
+
+
+def test_the_stack_starts_in_a_locale_that_is_not_installed(tmp_path):
+    missing = dict.fromkeys(("LANG", "LC_ALL"), "xx_XX.UTF-8")
+    with local_stack(tmp_path, environment=missing) as url, Api(url) as api:
+        assert api.simulate(**SMALL)["rows"] == 320
+
+
+def test_a_redis_that_cannot_start_is_quoted(tmp_path):
+    (tmp_path / "redis-server").write_text("#!/bin/sh\necho No room for pages; exit 1\n")
+    (tmp_path / "redis-server").chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    assert "No room for pages" in refusal("serve", "--port", "0", PATH=path)
+
+
+def test_an_api_that_cannot_start_is_quoted_from_its_log(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIXWELL_BLOB_URL", "ftp://elsewhere")
+    with pytest.raises(SettingsError, match="must be a folder or s3"), Client.local(tmp_path):
+        pass

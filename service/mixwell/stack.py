@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -39,7 +39,7 @@ def local_stack(
     """
     variables = {**os.environ, **(environment or {}), "MIXWELL_DATA_DIR": str(data_dir)}
     settings = load_settings(variables)
-    with listen(settings, host, port) as listener, guarded_group() as group:
+    with listen(settings, host, port) as listener, guarded_group() as group, ExitStack() as stack:
         redis_socket = group.folder / "redis.sock"
         variables["MIXWELL_REDIS_URL"] = f"redis+socket://{redis_socket}"
         start: Callable[..., Any] = partial(
@@ -51,8 +51,21 @@ def local_stack(
             process_group=group.id,
         )
         redis = [redis_server(), "--port", "0", "--unixsocket", redis_socket, "--save", ""]
+        redis_log = stack.enter_context((group.folder / "redis.log").open("ab"))
+        outputs = {
+            "redis": _since_now(redis_log),
+            "api": _since_now(log),
+            "worker": _since_now(log),
+        }
         starters: dict[str, Callable[[], Process]] = {
-            "redis": partial(start, [*redis, "--dir", group.folder, "--loglevel", "warning"]),
+            "redis": partial(
+                start,
+                [*redis, "--dir", group.folder, "--loglevel", "warning"],
+                # Redis exits if the locale is not installed, as after ssh into a container.
+                env=variables | {"LC_ALL": "C"},
+                stdout=redis_log,
+                stderr=redis_log,
+            ),
             "api": partial(start, [*_API, str(listener.fileno())], pass_fds=[listener.fileno()]),
             "worker": partial(start, WORKER),
         }
@@ -61,7 +74,7 @@ def local_stack(
         keeper = threading.Thread(target=_keep_running, args=(parts, starters, stop), daemon=True)
         try:
             address = _address(listener)
-            _wait_for_api(address, parts)
+            _wait_for_api(address, parts, outputs)
             keeper.start()
             yield f"http://{address}"
         finally:
@@ -92,11 +105,23 @@ def _address(listener: socket.socket) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _wait_for_api(address: str, parts: Mapping[str, Process]) -> None:
+def _since_now(log: IO[Any] | None) -> Callable[[], str]:
+    """Gives the end of what is written to this file from here on."""
+    if log is None or not (path := Path(str(log.name))).is_file():
+        return lambda: "See its output."
+    start = path.stat().st_size
+    return lambda: "It printed:\n" + path.read_bytes()[start:][-2000:].decode(errors="replace")
+
+
+def _wait_for_api(
+    address: str, parts: Mapping[str, Process], outputs: Mapping[str, Callable[[], str]]
+) -> None:
     while True:
         for name, process in parts.items():
             if process.poll() is not None:
-                raise SettingsError(f"Mixwell's {name} process could not start. Its log says why.")
+                raise SettingsError(
+                    f"Mixwell's {name} process could not start. {outputs[name]()}".rstrip()
+                )
         with suppress(OSError), closing(http.client.HTTPConnection(address, timeout=0.5)) as link:
             link.request("GET", "/healthz")
             link.getresponse()

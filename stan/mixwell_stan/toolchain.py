@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +52,9 @@ def conda_prefix(name: str, specs: list[str], otherwise: str) -> Path:
             channel = os.environ.get("MIXWELL_CONDA_CHANNEL") or "conda-forge"
             print(f"Installing {', '.join(specs)} into {prefix} (once).", file=sys.stderr)
             try:
-                asyncio.run(_install(channel, specs, prefix))
+                # In a thread, because this one may have a loop running already, as in a notebook.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(asyncio.run, _install(channel, specs, prefix)).result()
             except Exception as error:  # rattler's errors share no base class
                 raise ToolchainError(
                     f"Could not install {', '.join(specs)} from conda-forge. {otherwise}, or set "

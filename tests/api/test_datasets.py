@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -61,3 +62,21 @@ def test_a_dataset_can_be_deleted_once_no_job_needs_it(api):
     assert api.delete(f"/v1/jobs/{job_id}").status_code == 204
     assert api.delete(path).status_code == 204
     assert api.get(path).status_code == 404
+
+
+def test_an_upload_with_a_key_is_stored_once_however_it_is_repeated(api):
+    def upload(**body):
+        return api.post("/v1/datasets", headers={"Idempotency-Key": "monday"}, **body)
+
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(lambda _: upload(files={"file": ("a.csv", CSV)}), range(4)))
+    (dataset_id,) = {answer.json()["id"] for answer in answers}
+    for other in ({"content": CSV + "3,a,1\n"}, {"content": CSV, "params": {"text": "week"}}):
+        assert upload(**other).json()["problems"][0]["code"] == "idempotency_key_reused"
+    api.delete(f"/v1/datasets/{dataset_id}")
+    assert upload(content=CSV).json()["id"] != dataset_id
+
+
+def test_a_form_that_cannot_be_read_is_a_400(api):
+    headers = {"Content-Type": "multipart/form-data; boundary=x"}
+    assert api.post("/v1/datasets", content=CSV, headers=headers).status_code == 400

@@ -74,3 +74,12 @@ def test_schemathesis_finds_no_server_error_and_no_schema_mismatch(shared, tmp_p
         (tmp_path / "config.toml").write_text(f'[parameters]\n"query.wait" = 0\n{ids}')
         run = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout[-6000:] + run.stderr
+
+
+def test_generated_clients_need_no_defaults_and_know_a_jobs_request(api):
+    schemas = api.read("/openapi.json")["components"]["schemas"]
+    seed = schemas["FitRequest"]["properties"]["seed"]
+    assert "default" not in seed
+    assert seed["description"].endswith("By default `1`.")
+    forms = [form.get("$ref", "") for form in schemas["Job"]["properties"]["request"]["anyOf"]]
+    assert {"FitRequest", "ScenarioRequest"} <= {form.rpartition("/")[2] for form in forms}

@@ -64,13 +64,9 @@ def test_waiting_goes_on_after_the_stream_of_events_breaks(proxy):
     assert not proxy.faults
 
 
-def test_an_upload_is_repeated_only_where_it_stored_nothing(proxy):
-    proxy.faults = [429]
-    assert proxy.client.upload(b"a\n1\n").rows == 1
-
-    proxy.faults = ["lose"]
-    with pytest.raises(mixwell.UnreachableError):
-        proxy.client.upload(b"a\n1\n", name="lost")
+def test_an_upload_whose_answer_is_lost_makes_one_dataset(proxy):
+    proxy.faults = [429, "lose"]
+    assert proxy.client.upload(b"a\n1\n", name="lost").rows == 1
     assert [dataset.name for dataset in proxy.client.datasets()].count("lost") == 1
 
 

@@ -223,3 +223,26 @@ def test_a_file_past_a_limit_is_refused_however_small_it_is_packed(read, workboo
                 read(content, limits)
             assert raised.value.problems[0].code == code
     assert read(long.removesuffix("1,2\n"), limits)[0].height == 1000
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#NAME?", "#GETTING_DATA"])
+def test_an_error_cell_is_missing_on_any_sheet(read, error):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for sheet in (book.add_worksheet(), book.add_worksheet()):
+            for row, cells in enumerate([["^y$", "site"], [1.234, error], [None, None], [3, "b"]]):
+                sheet.write_row(row, 0, cells)
+            sheet.write_formula(2, 0, "=A1/0", None, "#REF!")
+            sheet.write(2, 1, "a")
+        sheet.hide()
+    with zipfile.ZipFile(file) as archive:
+        members = {n: archive.read(n).replace(b"#REF!", error.encode()) for n in archive.namelist()}
+    assert read(zipped(**members))[0].rows() == [(1.234, error), (None, "a"), (3, "b")]
+
+
+def test_json_gives_one_table_however_it_is_batched(read, monkeypatch):
+    rows = [{"a": 1, "c": None}, {}, {"b": "},{ é", "a": 2.5}, {"c": True, "b": 7}]
+    whole = read(json.dumps(rows, ensure_ascii=False, indent=1))[0]
+    assert whole.rows() == [(1, None, None), (None,) * 3, (2.5, None, "},{ é"), (None, True, "7")]
+    monkeypatch.setattr("mixwell.data.files.records.BATCH_BYTES", 1)
+    assert read("\n".join(map(json.dumps, rows)))[0].equals(whole)

@@ -43,7 +43,7 @@ class Deployment:
 
     def start_redis(self):
         options = ["--port", "0", "--unixsocket", self._redis_socket, "--save", ""]
-        self.redis = self._start([redis_server(), *options], subprocess.DEVNULL)
+        self.redis = self._start([redis_server(), *options], subprocess.DEVNULL, LC_ALL="C")
 
     def start_api(self, port=None):
         """The process, with its `port`, and a client as `api`."""

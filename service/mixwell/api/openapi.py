@@ -1,5 +1,7 @@
 """The parts of the OpenAPI document that FastAPI cannot work out from the routes."""
 
+import json
+import re
 from functools import cache
 from typing import Any
 
@@ -35,6 +37,37 @@ def complete(app: FastAPI) -> None:
         for path, operations in spec["paths"].items():
             for operation in operations.values():
                 operation["security"] = [{"key": []}] if path.startswith("/v1/") else []
+        _describe_requests(spec)
         return spec
 
     app.openapi = document  # type: ignore[method-assign]
+
+
+def _describe_requests(spec: dict[str, Any]) -> None:
+    schemas = spec["components"]["schemas"]
+    posts = [routes["post"] for routes in spec["paths"].values() if "post" in routes]
+    posts = [post for post in posts if "application/json" in _forms(post)]
+    submitted = [_forms(post)["application/json"] for post in posts if "202" in post["responses"]]
+    schemas["Job"]["properties"]["request"] = {
+        "description": schemas["Job"]["properties"]["request"]["description"],
+        "anyOf": [form["schema"] for form in submitted],
+    }
+    # Generators of clients make a field that has a `default` required, so say it in words.
+    for name in _reached([_forms(post) for post in posts], schemas, set()):
+        for field in schemas[name].get("properties", {}).values():
+            if (default := field.pop("default", None)) is not None:
+                words = f"{field.get('description', '')} By default `{json.dumps(default)}`."
+                field["description"] = words.strip()
+
+
+def _forms(operation: dict[str, Any]) -> Any:
+    return operation.get("requestBody", {}).get("content", {})
+
+
+def _reached(part: Any, schemas: dict[str, Any], found: set[str]) -> set[str]:
+    """The names of the schemas that this refers to, at any depth."""
+    for name in re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(part)):
+        if name not in found:
+            found.add(name)
+            _reached(schemas[name], schemas, found)
+    return found

@@ -19,8 +19,9 @@ MAX_OPEN_REQUESTS = 500
 MAX_OPEN_BYTES = 10 * MAX_JSON_BYTES
 _AT_ONCE = 4
 # Many times what it takes to refuse a value, or to write a byte of JSON.
-_REST_PER_VALUE = 60e-6
-_REST_PER_BYTE = 0.5 / MB
+_REST_PER_VALUE = 20e-6
+_REST_PER_BYTE = 1 / MB
+_NEGLIGIBLE_SECONDS = 0.01
 
 
 @dataclass
@@ -29,6 +30,13 @@ class _Share:
     requests: int = 0
     size: int = 0
     """Of the JSON bodies of the open requests."""
+    parsing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def wait_to_parse(self, values: int) -> None:
+        """Large bodies go one at a time, with a rest after each."""
+        if (rest := min(values, MAX_JSON_VALUES) * _REST_PER_VALUE) > _NEGLIGIBLE_SECONDS:
+            await self.parsing.acquire()
+            asyncio.get_running_loop().call_later(rest, self.parsing.release)
 
     @contextmanager
     def opened(self, requests: int = 0, size: int = 0) -> Iterator[None]:
@@ -41,14 +49,14 @@ class _Share:
 
 @dataclass
 class Place:
-    """One of an owner's few. After a large request it rests, so that others get the server."""
+    """One of an owner's few. After a large answer it rests, so that others get the server."""
 
     places: asyncio.Semaphore | None
-    rest: float
+    rest: float = 0
 
     def leave(self) -> None:
         """Call this before any long wait."""
-        if self.places and self.rest > 0.01:
+        if self.places and self.rest > _NEGLIGIBLE_SECONDS:
             asyncio.get_running_loop().call_later(self.rest, self.places.release)
         elif self.places:
             self.places.release()
@@ -71,24 +79,21 @@ class Pacing:
             )
             return await problem(429, "too_many_requests", message, RETRY)(scope, receive, send)
         with share.opened(1, size):
-            values = 0
             if size:
                 body = await _body(Request(scope, receive))
                 values, receive = sum(map(body.count, b",[{")), _replaying(body, receive)
                 if values > MAX_JSON_VALUES and len(body) <= MAX_JSON_BYTES:
                     message = f"The body has more than the limit of {MAX_JSON_VALUES:,} values."
                     return await problem(413, "too_large", message)(scope, receive, send)
+                await share.wait_to_parse(values)
             await share.places.acquire()
-            return await self._in(
-                Place(share.places, min(values, MAX_JSON_VALUES) * _REST_PER_VALUE),
-                scope, receive, send,
-            )  # fmt: skip
+            return await self._in(Place(share.places), scope, receive, send)
 
     async def _in(self, place: Place, scope: Scope, receive: Receive, send: Send) -> None:
         async def answering(message: Message) -> None:
             if message["type"] == "http.response.start":
                 size = int(Headers(scope=message).get("content-length", 0))
-                place.rest += min(size, MAX_JSON_BYTES) * _REST_PER_BYTE
+                place.rest = min(size, MAX_JSON_BYTES) * _REST_PER_BYTE
                 place.leave()
             await send(message)
 

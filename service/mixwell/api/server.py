@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import sys
 
 import uvicorn
 
@@ -34,4 +35,6 @@ def _run(settings: Settings, listener: socket.socket, source: Source) -> None:
     logging.getLogger(__name__).info("Listening on %s, port %d.", *listener.getsockname()[:2])
     # Or each full collection would walk every imported object, and hold up requests for 40 ms.
     gc.freeze()
+    # Each time that a small request has called the database, it waits this long behind a large one.
+    sys.setswitchinterval(0.0005)
     server.run(sockets=[listener])

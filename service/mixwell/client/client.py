@@ -95,7 +95,9 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def upload(self, data: Any, name: str | None = None, **options: Any) -> Dataset:
+    def upload(
+        self, data: Any, name: str | None = None, *, key: str | None = None, **options: Any
+    ) -> Dataset:
         """A path, bytes, or a Polars or pandas frame. The keywords are `UploadOptions`."""
         if isinstance(data, str | os.PathLike):
             path = Path(data).expanduser()
@@ -106,14 +108,14 @@ class Client:
             path_of("datasets"),
             query={"name": name, **options},
             body=data if isinstance(data, bytes) else to_parquet(to_polars(data)),
-            repeatable=False,
+            key=key or _new_key(),
         )
         return self._connection.parse(Dataset, response.content)
 
-    def panel(self, **fields: Any) -> Dataset:
+    def panel(self, *, key: str | None = None, **fields: Any) -> Dataset:
         """A new dataset, counted from logs of events. The keywords are a `PanelRequest`."""
         path = path_of("datasets", "panel")
-        response = self._connection.send("POST", path, body=fields, repeatable=False)
+        response = self._connection.send("POST", path, body=fields, key=key or _new_key())
         return self._connection.parse(Dataset, response.content)
 
     def dataset(self, dataset_id: str) -> Dataset:
@@ -171,24 +173,26 @@ class Client:
     def scenario(
         self,
         fit: Fit | str,
-        plan: Dataset | str | None = None,
+        plan: Any = None,
         *,
         key: str | None = None,
         **fields: Any,
     ) -> Run[ScenarioSummary]:
-        """`plan` is a dataset of future rows. Without it, this is about the fit's own."""
-        job = self._submit(["scenarios"], _question(fit, plan) | fields, key)
+        """`plan` is future rows: a dataset, or anything to upload.
+
+        Without it, this is about the fit's own."""
+        job = self._submit(["scenarios"], self._question(fit, plan, key) | fields, key)
         return self._run(job, ScenarioSummary)
 
     def allocate(
         self,
         fit: Fit | str,
-        plan: Dataset | str | None = None,
+        plan: Any = None,
         *,
         key: str | None = None,
         **fields: Any,
     ) -> Run[AllocationSummary]:
-        job = self._submit(["allocations"], _question(fit, plan) | fields, key)
+        job = self._submit(["allocations"], self._question(fit, plan, key) | fields, key)
         return self._run(job, AllocationSummary)
 
     def compare(
@@ -218,9 +222,18 @@ class Client:
 
     def _submit(self, route: list[str], request: Fields | None, key: str | None) -> Job:
         """With a key, a submission whose answer was lost can be repeated without a second job."""
-        key = key or secrets.token_hex(16)
-        response = self._connection.send("POST", path_of(*route), body=request, key=key)
+        response = self._connection.send(
+            "POST", path_of(*route), body=request, key=key or _new_key()
+        )
         return self._connection.parse(Job, response.content)
+
+    def _question(self, fit: Fit | str, plan: Any, key: str | None) -> dict[str, Any]:
+        """A plan that is not yet a dataset is uploaded, under the same key as its job."""
+        if plan is None:
+            return {"fit_id": _id(fit)}
+        fit_id = _id(fit)
+        dataset = plan if isinstance(plan, Dataset | str) else self.upload(plan, key=key)
+        return {"fit_id": fit_id, "dataset_id": _id(dataset)}
 
     def _run(self, job: Job, schema: type[Result]) -> Run[Result]:
         return Run(self._connection, job, schema, self._progress)
@@ -240,15 +253,18 @@ class Client:
                 return
 
 
-def _id(source: Dataset | Run[Any] | str) -> str:
+def _new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def _id(source: Dataset | Run[Any] | Job | str) -> str:
     """A job must have succeeded before another can use it."""
     if isinstance(source, Run):
         return source.wait().id
+    if not isinstance(source, Dataset | Job | str):
+        kind = type(source).__name__
+        raise TypeError(f"Give an id, or what `upload` or `fit` returned, not a {kind}.")
     return source if isinstance(source, str) else source.id
-
-
-def _question(fit: Fit | str, plan: Dataset | str | None) -> dict[str, Any]:
-    return {"fit_id": _id(fit)} | ({"dataset_id": _id(plan)} if plan else {})
 
 
 def _fit_request(

@@ -19,10 +19,7 @@ from mixwell.settings import is_loopback
 
 Document = TypeVar("Document")
 
-_NOT_DONE = (429, 503)
-"""The service did nothing, and asks to be tried again."""
-_PERHAPS_DONE = (502, 504)
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_PASSING = (429, 502, 503, 504)
 _LONGEST_PAUSE = 30
 # NaN stays NaN, so that the service refuses it rather than reading a null as "the default".
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any, config=ConfigDict(ser_json_inf_nan="constants"))
@@ -56,10 +53,9 @@ class Connection:
         query: Mapping[str, Any] | None = None,
         body: bytes | Mapping[str, Any] | None = None,
         key: str | None = None,
-        repeatable: bool = True,
         stream: bool = False,
     ) -> httpx.Response:
-        """What is not `repeatable` is sent again only where it surely had no effect."""
+        """A request may be sent again, so one that makes something needs a `key`."""
         headers = {"Idempotency-Key": key} if key else {}
         if isinstance(body, Mapping):
             body, headers["Content-Type"] = _as_json(body), "application/json"
@@ -76,11 +72,10 @@ class Connection:
                     return response
                 response.read()
             except httpx.TransportError as error:
-                if attempt == self.retries or not (repeatable or isinstance(error, _NOT_SENT)):
+                if attempt == self.retries:
                     raise self.unreachable(str(error) or type(error).__name__) from error
             else:
-                passing = _NOT_DONE + _PERHAPS_DONE * repeatable
-                if attempt == self.retries or response.status_code not in passing:
+                if attempt == self.retries or response.status_code not in _PASSING:
                     raise self._refusal(response)
                 asked = response.headers.get("Retry-After", "")
                 pause = int(asked) if asked.isdecimal() else pause

@@ -1,4 +1,7 @@
-"""SQLite or PostgreSQL. All that differs between them is here."""
+"""SQLite or PostgreSQL. All that differs between them is here.
+
+No query uses RETURNING, which the SQLite of RHEL 9 and Debian 11 lacks.
+"""
 
 import zlib
 from collections.abc import Iterator

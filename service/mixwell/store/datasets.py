@@ -81,7 +81,8 @@ def _stage(store: Store, owner: str, new: NewDataset) -> DatasetRecord:
 def commit(store: Store, connection: sa.Connection, dataset: DatasetRecord) -> DatasetRecord:
     trash.keep(store, connection, dataset_folder(dataset.id))
     insert = datasets.insert().values(vars(dataset) | {"created_at": store.database.now})
-    return DatasetRecord(**connection.execute(insert.returning(datasets)).one()._mapping)
+    connection.execute(insert)
+    return DatasetRecord(**rows.owned(connection, datasets, dataset.owner, dataset.id)._mapping)
 
 
 def create(store: Store, owner: str, new: NewDataset) -> DatasetRecord:

@@ -30,7 +30,7 @@ def create(store: Store, new: NewJob) -> tuple[JobRecord, bool]:
 
     What it needs is the owner's, and cannot be deleted from here on.
     """
-    now = store.database.now
+    now, job_id = store.database.now, rows.new_id()
     with store.database.write(lock=new.owner) as connection:
         if earlier := _with_key(connection, new):
             return earlier, False
@@ -45,7 +45,7 @@ def create(store: Store, new: NewJob) -> tuple[JobRecord, bool]:
                 "Wait for some to start, or cancel some."
             )
         insert = jobs.insert().values(
-            id=rows.new_id(),
+            id=job_id,
             owner=new.owner,
             kind=new.kind,
             queue=new.queue,
@@ -59,7 +59,8 @@ def create(store: Store, new: NewJob) -> tuple[JobRecord, bool]:
             created_at=now,
             published_at=now,
         )
-        job = JobRecord(**connection.execute(insert.returning(jobs)).one()._mapping)
+        connection.execute(insert)
+        job = JobRecord(**rows.owned(connection, jobs, new.owner, job_id)._mapping)
         for needed in {*new.dataset_ids, *new.job_ids}:
             connection.execute(needs.insert().values(job_id=job.id, needed_id=needed))
         note(store, connection, job.id, "Queued.")

@@ -30,8 +30,9 @@ def claim(store: Store, job_id: str, worker: str) -> JobRecord | None:
         started_at=store.database.now,
     )
     with store.database.write() as connection:
-        if not (row := connection.execute(running.returning(jobs)).first()):
+        if not connection.execute(running).rowcount:
             return None
+        row = connection.execute(jobs.select().filter_by(id=job_id)).one()
         trash.reserve(store, connection, folder)
         note(store, connection, job_id, f"Attempt {row.attempt} started on {worker}.")
     return JobRecord(**row._mapping)

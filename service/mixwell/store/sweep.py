@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
+import sqlalchemy as sa
+
 from mixwell.schemas.jobs import Queue
 from mixwell.store import Store, leases, removal, trash
 from mixwell.store.broker import Broker
@@ -58,8 +60,9 @@ def republish(store: Store, broker: Broker, queue: Queue) -> None:
             return
     # While Redis holds messages, a job that waits is most likely just waiting for its turn.
     patience = _PATIENCE_SECONDS if broker.length(queue) else store.settings.sweep_seconds
-    overdue = jobs.update().where(queued, jobs.c.published_at < now - patience)
+    overdue = sa.select(jobs.c.id).where(queued, jobs.c.published_at < now - patience).limit(900)
     with store.database.write(lock="the queues") as connection:
-        ids = connection.scalars(overdue.values(published_at=now).returning(jobs.c.id)).all()
-    for job_id in sorted(ids):
+        ids = connection.scalars(overdue.order_by(jobs.c.id)).all()
+        connection.execute(jobs.update().where(jobs.c.id.in_(ids)).values(published_at=now))
+    for job_id in ids:
         broker.publish(job_id, queue)

@@ -10,6 +10,7 @@ import time
 from typing import Any
 
 from celery.worker import state
+from celery.worker.consumer import Consumer
 
 from mixwell import logs
 from mixwell.schemas.jobs import Queue
@@ -21,6 +22,16 @@ from mixwell_workers.runtime.resources import Resources
 from mixwell_workers.runtime.supervisor import Supervisor, Surroundings
 
 _log = logging.getLogger(__name__)
+
+
+class _Reconnecting(Consumer):  # type: ignore[misc]
+    def ensure_connected(self, conn: Any) -> Any:
+        """For ever, at a steady pace. Celery's own pauses grow to half a minute."""
+
+        def report(error: Exception, seconds: float) -> None:
+            _log.warning("Redis cannot be reached. %s", error)
+
+        return conn.ensure_connection(report, interval_step=0, callback=state.maybe_shutdown)
 
 
 class Lane:
@@ -47,7 +58,6 @@ class Lane:
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             broker_connection_retry_on_startup=True,
-            broker_connection_max_retries=None,
             broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 5},
         )
         app.task(name=TASK, typing=False)(self._take)
@@ -58,6 +68,7 @@ class Lane:
             hostname=f"{self._queue}@{self._worker}",
             queues=[self._queue],
             pool_cls="threads",
+            consumer_cls=_Reconnecting,
             concurrency=self._resources.slots[self._queue],
             without_mingle=True,
             without_gossip=True,

@@ -33,6 +33,7 @@ SMALL_BYTES = 120 * MB
 SERVER_BYTES = 250 * MB
 """What the server itself and the shared libraries take of the API's memory."""
 _TICK_SECONDS = 0.04
+_BRIEF_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -77,9 +78,9 @@ class Pool:
 
     async def _attempt(self, task: _Task) -> Any:
         async with self._places.taken(task.owner):
-            process, started = self._process(), time.monotonic()
+            process, started = self._process_for(task.owner), time.monotonic()
             reply = asyncio.get_running_loop().run_in_executor(
-                self._threads, process.run, task.owner, task.request_id, task.work
+                self._threads, process.run, task.request_id, task.work
             )
             try:
                 while not (await asyncio.wait([reply], timeout=_TICK_SECONDS))[0]:
@@ -104,6 +105,8 @@ class Pool:
                 "or have MIXWELL_API_TIMEOUT_SECONDS raised.",
             )
         if process.pid:
+            if seconds > _BRIEF_SECONDS:
+                process.give_way()
             process.held = await asyncio.to_thread(memory.resident, process.pid) - self._inherited
         if process.held > self._most:
             raise self._out_of_memory()
@@ -119,13 +122,18 @@ class Pool:
             "data, or have MIXWELL_API_MEMORY_MB raised.",
         )
 
-    def _process(self) -> Process:
-        while self._idle:
-            if not (process := self._idle.pop()).has_died:
-                return process
+    def _process_for(self, owner: str) -> Process:
+        """A process serves one owner, so that whoever wears theirs out leaves the others' warm."""
+        for process in [process for process in self._idle if process.has_died]:
             self._close(process)
+        for process in reversed(self._idle):
+            if process.owner == owner:
+                self._idle.remove(process)
+                return process
+        if len(self._processes) >= PROCESSES:
+            self._close(self._idle[0])
         try:
-            process = Process(self._source)
+            process = Process(self._source, owner)
         except BrokenPipeError:
             os.kill(os.getpid(), signal.SIGTERM)
             raise UnavailableError("The process that forks has died, so the API ends.") from None
@@ -148,4 +156,5 @@ class Pool:
 
     def _close(self, process: Process) -> None:
         self._processes.remove(process)
+        self._idle = [other for other in self._idle if other is not process]
         process.close()

@@ -6,7 +6,7 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
@@ -63,13 +63,14 @@ def forker(settings: Settings, listener: socket.socket) -> Iterator[Source]:
 
 
 def _serve(settings: Settings, line: Connection, lifeline: int) -> None:
-    move_in(lifeline, line.recv(), oom_score=900)
+    folder, owner = line.recv()
+    move_in(lifeline, folder, oom_score=900)
     line.send(os.getpid())
-    store = open_store(settings)
+    holdings = Holdings(open_store(settings), owner)
     while True:
-        owner, request_id, work = line.recv()
+        request_id, work = line.recv()
         with logs.about(request_id=request_id):
-            line.send(_outcome(partial(work, Holdings(store, owner))))
+            line.send(_outcome(partial(work, holdings)))
 
 
 def _outcome(work: Callable[[], Any]) -> Any:
@@ -85,11 +86,12 @@ def _outcome(work: Callable[[], Any]) -> Any:
 class Process:
     """The API's end of one. Its methods block, and raise `EOFError` or `OSError` if it has died."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, owner: str) -> None:
+        self.owner = owner
         self._folder = Path(tempfile.mkdtemp(dir=source.folder))
         self._ending = ExitStack()
         self._line = self._ending.enter_context(new_child(source.requests))
-        self._line.send(self._folder)
+        self._line.send((self._folder, owner))
         self.pid: int | None = None
         self.held = 0
         """Bytes of its own, when last measured."""
@@ -99,11 +101,17 @@ class Process:
         """While it is idle."""
         return self._line.poll()
 
-    def run(self, owner: str, request_id: str, work: Callable[[Holdings], Any]) -> Any:
+    def run(self, request_id: str, work: Callable[[Holdings], Any]) -> Any:
         """What the work returns or raises."""
         self.pid = self.pid or self._line.recv()
-        self._line.send((owner, request_id, work))
+        self._line.send((request_id, work))
         return self._line.recv()
+
+    def give_way(self) -> None:
+        """Lower its priority, though not as far as a fit's."""
+        if self.pid:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, self.pid, 5)
 
     def kill(self) -> None:
         if self.pid:
