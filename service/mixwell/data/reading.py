@@ -110,7 +110,8 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             raise invalid("wrong_encoding", message, "encoding") from error
     elif matches := from_bytes(content, cp_isolation=ENCODINGS, threshold=float("inf")):
         match = min(matches, key=lambda match: ENCODINGS.index(match.encoding))
-        text, encoding = match.output(), match.encoding
+        encoding = match.encoding
+        text = content if encoding == "utf_8" else match.output()
     else:
         message = f"The file is not {FORMATS}, or it needs the upload option `encoding`."
         raise invalid("unreadable_file", message)

@@ -58,7 +58,7 @@ def candidates(name: str, column: pl.Series, options: UploadOptions) -> Candidat
     if len(values.cells) and (found := _dates(values, options) or _numbers(values)):
         found.notes.extend(missing_note(blanks.to_list()))
         return found
-    text = text.replace(options.missing, None) if options.missing else text
+    text = text.set(text.is_in(options.missing), None) if options.missing else text
     lowered = values.readings[""].str.to_lowercase()
     if len(lowered) and lowered.is_in(["true", "false"]).all():
         return Candidates(name, column, values.cells, {"": lowered == "true"})

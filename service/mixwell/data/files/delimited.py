@@ -34,10 +34,11 @@ def read_delimited(text: bytes, options: UploadOptions, limits: Limits) -> Page:
     limits.check_shape(rows=lines - HEAD, columns=width)
     header = find_header(rows, options.header_row)
     skipped = ends[header]
-    body = text[sum(len(line.encode()) + 1 for line in head[:skipped]) :].rstrip(b"\n")
+    start = sum(len(line.encode()) + 1 for line in head[:skipped])
+    body = memoryview(text)[start : len(text.rstrip(b"\n"))]
     table = _read_regular(body, delimiter, len(rows[header]))
     if table is None:
-        table = _read_irregular(body, delimiter, rows[header], skipped)
+        table = _read_irregular(bytes(body), delimiter, rows[header], skipped)
     notes: list[str] = []
     table = trimmed(named(table, rows[header], notes), header, notes)
     return Page(table, "point" if delimiter == "," else None, notes)
@@ -67,23 +68,19 @@ def _tabular_rows(head: list[str], delimiter: str) -> tuple[int, bool]:
     return max(widths.values(), default=0), False
 
 
-def _read_regular(body: bytes, delimiter: str, width: int) -> pl.DataFrame | None:
+def _read_regular(rows: memoryview, delimiter: str, width: int) -> pl.DataFrame | None:
     """The fast way, which holds only if every row has the header's number of cells."""
+    # The blank row keeps Polars from taking the first cell for the mark of a compressed file.
+    body = (delimiter * (width - 1) + "\n").encode() + rows
     has_quotes = b'"' in body
     if has_quotes and f'{delimiter} "'.encode() in body:
         return None
     try:
-        # The blank row keeps Polars from taking the first cell for the mark of a compressed file.
-        table = pl.read_csv(
-            (delimiter * (width - 1) + "\n").encode() + body,
-            has_header=False,
-            separator=delimiter,
-            schema=_schema(width),
-        )[1:]
+        table = pl.read_csv(body, has_header=False, separator=delimiter, schema=_schema(width))[1:]
     except pl.exceptions.PolarsError:
         return None
     # Polars pads a short row with nulls, so see that no delimiter is missing.
-    expected = table.height * (width - 1)
+    expected = (table.height + 1) * (width - 1)
     if has_quotes:
         inside = pl.all().str.count_matches(delimiter, literal=True).sum()
         expected += sum(table.select(inside).row(0))
