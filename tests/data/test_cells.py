@@ -172,3 +172,7 @@ def test_the_description_shows_types_ranges_blanks_interpretations_and_roles(rea
     assert "day first" in week.notes[0]
     assert "decimal comma" in " ".join(revenue.notes)
     assert "zero" in tv.notes[0]
+
+
+def test_a_spelling_of_missing_may_be_given_twice(column):
+    assert column(["a", "?!", "b"], missing=["?!", "?!"]) == ["a", None, "b"]

@@ -7,6 +7,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from mixwell.data.export import write_table
 from mixwell.data.limits import Limits, TooLargeError
@@ -122,6 +123,7 @@ def test_quotes_within_cells_do_not_swallow_rows(read):
         (export(TABLE, "parquet")[:-30], "unreadable_file", "damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\x01\x02", "unreadable_file", "CSV"),
         (zipped(a=CLEAN, b=CLEAN), "unreadable_file", "`a`, `b`"),
+        ('// Export\n[{"a": 1}]', "unreadable_file", "comments"),
         ('[{"a": 1},', "unreadable_file", "JSON"),
         ('{"rows": [{"a": 1}]}', "nested_column", "`rows`"),
     ],
@@ -246,3 +248,23 @@ def test_json_gives_one_table_however_it_is_batched(read, monkeypatch):
     assert whole.rows() == [(1, None, None), (None,) * 3, (2.5, None, "},{ é"), (None, True, "7")]
     monkeypatch.setattr("mixwell.data.files.records.BATCH_BYTES", 1)
     assert read("\n".join(map(json.dumps, rows)))[0].equals(whole)
+
+
+def old_workbook(rows, error_at=None):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for row, cells in enumerate(rows):
+        for place, cell in enumerate(cells):
+            sheet.write(row, place, cell)
+    if error_at:
+        sheet.row(error_at[0]).set_cell_error(error_at[1], "#NAME?")
+    book.save(file)
+    return file.getvalue()
+
+
+def test_an_xls_file_has_the_limits_and_the_error_cells_of_any_workbook(read, refusal):
+    content = old_workbook([["a", "b"], [1, 1.234], [2], [3, 4]], error_at=(2, 1))
+    assert read(content)[0].rows() == [(1, 1.234), (2, None), (3, 4)]
+    limits = Limits(upload_bytes=1_000_000)
+    assert "too_large" in refusal(read, old_workbook([["a"], *[["x" * 30_000]] * 40]), limits)
+    assert "too_many_cells" in refusal(read, old_workbook([["a"]], error_at=(900, 99)), limits)

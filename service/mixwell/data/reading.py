@@ -93,7 +93,8 @@ def _read_page(content: bytes, options: UploadOptions, limits: Limits) -> Page:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(content, options, limits)
     text, encoding = _decoded(content, options.encoding)
-    is_json = re.match(rb'\s*(\[\s*[\[{\]]|\{\s*")', text)
+    # JSON below a comment or a code fence is refused as JSON, not as a strange CSV.
+    is_json = re.match(rb'(?:(?://|/\*|```).*\n)*\s*(\[\s*[\[{\]]|\{\s*")', text)
     page = read_json(text, limits) if is_json else read_delimited(text, options, limits)
     if encoding == "cp1252" and not options.encoding:
         page.notes.append("Read as Windows-1252. If letters look wrong, set `encoding`.")

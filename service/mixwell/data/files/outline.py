@@ -89,8 +89,9 @@ def column_names(header: list[str | None]) -> list[str | None]:
     names = tidied(pl.Series(header, dtype=pl.String)).str.replace_all(r"\s+", " ").to_list()
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
-            places = " and ".join(str(i + 1) for i, other in enumerate(names) if other == name)
-            message = f"Columns {places} are named `{shortened(name)}`. Give each its own name."
+            places = [i + 1 for i, other in enumerate(names) if other == name]
+            pair = f"{places[0]} and {places[1]}"
+            message = f"Columns {pair} are named `{shortened(name)}`. Give each its own name."
             raise invalid("duplicate_column", message)
         if len(name) > 200:
             message = f"The column name `{shortened(name)}` is over 200 characters long."

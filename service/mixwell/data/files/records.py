@@ -103,7 +103,7 @@ def _after(gap: re.Pattern[str], document: str, place: int) -> int:
 
 
 def _unreadable(fault: str) -> InvalidInputError:
-    message = f"The JSON {fault}. It allows no NaN, comments or trailing commas."
+    message = f"The JSON {fault}. It allows no NaN, comments, code fences or trailing commas."
     return invalid("unreadable_file", message)
 
 
