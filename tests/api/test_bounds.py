@@ -18,7 +18,7 @@ import pytest
 from mixwell.api.pacing import MAX_OPEN_REQUESTS
 from tests.api.conftest import KEYS
 from tests.support.api import Api
-from tests.support.deployment import deployed, processes_of, send
+from tests.support.deployment import deployed, job_processes, send
 from tests.support.waiting import until
 
 
@@ -47,12 +47,7 @@ def service(tmp_path_factory):
 
 def computing(service):
     """The API's processes for work on tables, known by how readily Linux would end them."""
-    found = []
-    for process in processes_of(service.folder / "data"):
-        with suppress(OSError):
-            if Path(f"/proc/{process.pid}/oom_score_adj").read_text().strip() == "900":
-                found.append(process)
-    return found
+    return job_processes(service.folder / "data", oom_score=900)
 
 
 def busy(service):

@@ -119,12 +119,12 @@ def processes_of(data_dir):
     return found
 
 
-def job_processes(data_dir):
+def job_processes(data_dir, oom_score=1000):
     """What is in a job's process group. Linux ends those first when it runs out of memory."""
     found = []
     for process in processes_of(data_dir):
         with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj") as score:  # noqa: PTH123
-            if score.read().strip() == "1000":
+            if score.read().strip() == str(oom_score):
                 found.append(process)
     return found
 
