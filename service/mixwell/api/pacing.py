@@ -1,6 +1,7 @@
 """Each owner's share of the server itself, which has one interpreter for everybody."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +21,8 @@ MAX_OPEN_BYTES = 10 * MAX_JSON_BYTES
 _AT_ONCE = 4
 # Many times what it takes to refuse a value, or to write a byte of JSON.
 _REST_PER_VALUE = 20e-6
-_REST_PER_BYTE = 1 / MB
-_NEGLIGIBLE_SECONDS = 0.01
+_REST_PER_BYTE = 0.5 / MB
+_NEGLIGIBLE_SECONDS = 0.15
 
 
 @dataclass
@@ -30,13 +31,19 @@ class _Share:
     requests: int = 0
     size: int = 0
     """Of the JSON bodies of the open requests."""
-    parsing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    rested_at: float = 0
 
-    async def wait_to_parse(self, values: int) -> None:
-        """Large bodies go one at a time, with a rest after each."""
-        if (rest := min(values, MAX_JSON_VALUES) * _REST_PER_VALUE) > _NEGLIGIBLE_SECONDS:
-            await self.parsing.acquire()
-            asyncio.get_running_loop().call_later(rest, self.parsing.release)
+    async def take_place(self, values: int) -> "Place":
+        await self.places.acquire()
+        while (left := self.rested_at - time.monotonic()) > 0:
+            await asyncio.sleep(left)
+        self.rest(min(values, MAX_JSON_VALUES) * _REST_PER_VALUE)
+        return Place(self.places)
+
+    def rest(self, seconds: float) -> None:
+        """After a large body or answer, all the owner's requests pause so that others' get on."""
+        if seconds > _NEGLIGIBLE_SECONDS:
+            self.rested_at = max(self.rested_at, time.monotonic()) + seconds
 
     @contextmanager
     def opened(self, requests: int = 0, size: int = 0) -> Iterator[None]:
@@ -49,16 +56,13 @@ class _Share:
 
 @dataclass
 class Place:
-    """One of an owner's few. After a large answer it rests, so that others get the server."""
+    """One of the few in which an owner's requests are handled."""
 
     places: asyncio.Semaphore | None
-    rest: float = 0
 
     def leave(self) -> None:
         """Call this before any long wait."""
-        if self.places and self.rest > _NEGLIGIBLE_SECONDS:
-            asyncio.get_running_loop().call_later(self.rest, self.places.release)
-        elif self.places:
+        if self.places:
             self.places.release()
         self.places = None
 
@@ -79,21 +83,24 @@ class Pacing:
             )
             return await problem(429, "too_many_requests", message, RETRY)(scope, receive, send)
         with share.opened(1, size):
+            values = 0
             if size:
                 body = await _body(Request(scope, receive))
                 values, receive = sum(map(body.count, b",[{")), _replaying(body, receive)
                 if values > MAX_JSON_VALUES and len(body) <= MAX_JSON_BYTES:
                     message = f"The body has more than the limit of {MAX_JSON_VALUES:,} values."
                     return await problem(413, "too_large", message)(scope, receive, send)
-                await share.wait_to_parse(values)
-            await share.places.acquire()
-            return await self._in(Place(share.places), scope, receive, send)
+            place = await share.take_place(values)
+            return await self._in(share, place, scope, receive, send)
 
-    async def _in(self, place: Place, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _in(
+        self, share: _Share, place: Place, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         async def answering(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            # A request that has left its place had its answer made elsewhere.
+            if message["type"] == "http.response.start" and place.places:
                 size = int(Headers(scope=message).get("content-length", 0))
-                place.rest = min(size, MAX_JSON_BYTES) * _REST_PER_BYTE
+                share.rest(min(size, MAX_JSON_BYTES) * _REST_PER_BYTE)
                 place.leave()
             await send(message)
 

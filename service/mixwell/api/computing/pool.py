@@ -105,8 +105,7 @@ class Pool:
                 "or have MIXWELL_API_TIMEOUT_SECONDS raised.",
             )
         if process.pid:
-            if seconds > _BRIEF_SECONDS:
-                process.give_way()
+            process.give_way_after(_BRIEF_SECONDS)
             process.held = await asyncio.to_thread(memory.resident, process.pid) - self._inherited
         if process.held > self._most:
             raise self._out_of_memory()
@@ -141,11 +140,11 @@ class Pool:
         return process
 
     async def _put_away(self, process: Process, reply: asyncio.Future[Any]) -> None:
-        """Keep it for the next work, unless it is still busy, or has grown: it would not shrink."""
+        """Keep it for the next work, unless it is busy, has grown, or has lost its priority."""
         if reply.done() and not reply.exception():
             with suppress(psutil.NoSuchProcess):
                 process.held = psutil.Process(process.pid).memory_info().rss - self._inherited
-                if process.held <= SMALL_BYTES:
+                if process.held <= SMALL_BYTES and not process.has_given_way:
                     return self._idle.append(process)
         process.kill()
         while not reply.done():

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 from mixwell import logs
@@ -93,6 +94,7 @@ class Process:
         self._line = self._ending.enter_context(new_child(source.requests))
         self._line.send((self._folder, owner))
         self.pid: int | None = None
+        self.has_given_way, self._seconds_before = False, 0.0
         self.held = 0
         """Bytes of its own, when last measured."""
 
@@ -104,14 +106,20 @@ class Process:
     def run(self, request_id: str, work: Callable[[Holdings], Any]) -> Any:
         """What the work returns or raises."""
         self.pid = self.pid or self._line.recv()
+        with suppress(psutil.NoSuchProcess):
+            self._seconds_before = self._processor_seconds()
         self._line.send((request_id, work))
         return self._line.recv()
 
-    def give_way(self) -> None:
-        """Lower its priority, though not as far as a fit's."""
-        if self.pid:
-            with suppress(OSError):
+    def give_way_after(self, seconds: float) -> None:
+        """Lower its priority, less than a fit's, once this work has had so much processor time."""
+        with suppress(OSError, psutil.Error):
+            if self.pid and self._processor_seconds() - self._seconds_before > seconds:
+                self.has_given_way = True
                 os.setpriority(os.PRIO_PGRP, self.pid, 5)
+
+    def _processor_seconds(self) -> float:
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
 
     def kill(self) -> None:
         if self.pid:
