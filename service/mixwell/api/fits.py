@@ -8,6 +8,7 @@ from mixwell.api.context import Caller
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Checked, Submit
+from mixwell.data.conventions import with_conventions
 from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitCheck, FitRequest
 from mixwell.schemas.jobs import Job
@@ -35,7 +36,8 @@ Fit = Annotated[FitRequest, Body(openapi_examples=_EXAMPLES)]
 
 
 def _resolved(holdings: Holdings, request: FitRequest) -> FitCheck:
-    prepared = prepare(holdings.table(request.dataset_id), request, holdings.store.settings.limits)
+    table = holdings.table(request.dataset_id)
+    prepared = prepare(table, with_conventions(table, request), holdings.store.settings.limits)
     return FitCheck(request=prepared.request, warnings=prepared.warnings)
 
 

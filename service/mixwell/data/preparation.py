@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from mixwell.data.assembly import draft_panel
+from mixwell.data.conventions import respelled
 from mixwell.data.defaults.bayes import resolve_bayes
 from mixwell.data.defaults.forest import resolve_forest
 from mixwell.data.findings import Findings
@@ -38,6 +39,7 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
     if limits:
         check_size(table, request, limits)
     findings = Findings()
+    table = respelled(table, request, findings)
     roles = Roles(table, findings, request.columns.time, request.columns.group)
     panel = draft_panel(roles, request.columns)
     # Defaults come from the data, so they wait until all of it can be read.

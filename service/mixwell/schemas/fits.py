@@ -12,6 +12,9 @@ from mixwell.schemas.problems import Problem
 class FitRequest(Schema):
     dataset_id: Id
     columns: Columns
+    group_spellings: dict[str, str] | None = None
+    """Labels of `columns.group`, each with the one that it means. By default, those that differ
+    only in case, spacing or a final stop mean the commonest of them. `{}` keeps them apart."""
     model: BayesModel | ForestModel = Field(discriminator="family")
     window: Window | None = None
     """Bounds contributions, shares and ROI."""

@@ -34,7 +34,8 @@ class ModelSettings(Schema):
     trading_days: list[TradingDay] = Field([], max_length=len(get_args(TradingDay)))
     """Days that move sales without being holidays. Each joins those of `holidays`."""
     dated_by: Literal["first_day", "last_day"] | None = None
-    """Which of its days a week's date is, which decides the week that a holiday falls in."""
+    """Which of its days a week's date is, which decides the week that a holiday falls in.
+    By default the last if the time column has a name like `week_ending`, and else the first."""
 
     @model_validator(mode="after")
     def _has_a_calendar(self) -> Self:

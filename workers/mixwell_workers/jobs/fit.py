@@ -4,6 +4,7 @@ from time import perf_counter
 
 import polars as pl
 
+from mixwell.data.conventions import with_conventions
 from mixwell.data.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
@@ -27,6 +28,7 @@ PRELOAD = (
 
 def run(request: FitRequest, inputs: Inputs, workspace: Workspace) -> Result:
     dataset = inputs.dataset(request.dataset_id)
+    request = with_conventions(dataset.table, request)
     return run_fit(dataset.table, request, dataset.truth, workspace)
 
 

@@ -34,11 +34,16 @@ def looks_like_ids(text: pl.Series) -> bool:
     return (is_padded | (text.str.len_bytes() > 18)).any() and text.str.contains(r"^\d+$").all()
 
 
+def bare(labels: pl.Series) -> pl.Series:
+    """Without case, spacing or a final stop."""
+    return labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|[.,]$", "")
+
+
 def look_alikes(labels: pl.Series) -> str | None:
     """A remark on two labels that differ only in case, spacing or punctuation, if any do."""
     labels = labels.drop_nulls().unique().sort()
-    bare = labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|[.,]$", "")
-    if not (repeated := bare.is_duplicated()).any():
+    plain = bare(labels)
+    if not (repeated := plain.is_duplicated()).any():
         return None
-    one, other = labels.filter(bare == bare.filter(repeated)[0]).head(2)
-    return f"`{one}` and `{other}` count as different values. If they are one, spell them alike."
+    one, other = labels.filter(plain == plain.filter(repeated)[0]).head(2)
+    return f"`{one}` and `{other}` look alike. If they are one value, spell them alike."

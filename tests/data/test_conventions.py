@@ -1,0 +1,64 @@
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+from mixwell.data.conventions import with_conventions
+from mixwell.data.preparation import prepare
+from mixwell.schemas.fits import FitRequest
+
+WEEKS = [date(2024, 1, 7) + timedelta(weeks=week) for week in range(30)]
+
+
+def table(*typos, time="week"):
+    sites = [*typos, *["Berlin"] * (30 - len(typos)), *["Paris"] * 30]
+    return pl.DataFrame({time: WEEKS * 2, "site": sites, "y": [row % 7 for row in range(60)]})
+
+
+def request(time="week", model=None, **fields):
+    columns = {"target": "y", "time": time, "group": "site"}
+    model = {"family": "bayes", **(model or {})}
+    return FitRequest(dataset_id="x", columns=columns, model=model, **fields)
+
+
+def test_labels_that_differ_by_a_slip_and_share_no_period_are_one_group():
+    typed = table("berlin", "Berlin.")
+    prepared = prepare(typed, with_conventions(typed, request()))
+    assert prepared.panel.group_names == ("Berlin", "Paris")
+    assert prepared.panel.target.tolist() == prepare(table(), request()).panel.target.tolist()
+    assert "`berlin` was read as `Berlin`" in " ".join(one.message for one in prepared.warnings)
+    assert prepare(typed, prepared.request).panel.group_names == ("Berlin", "Paris")
+
+
+def test_those_that_share_a_period_are_refused_by_name_unless_kept_apart(refusal):
+    typed = table().with_columns(pl.col("site").replace("Paris", "berlin"))
+    message = refusal(with_conventions, typed, request())["similar_labels"].message
+    assert "`Berlin` and `berlin`" in message
+    assert "2024-01-07" in message
+    assert "similar_labels" in refusal(with_conventions, table("berlin"), request(time=None))
+    apart = with_conventions(typed, request(group_spellings={}))
+    assert prepare(typed, apart).panel.group_names == ("Berlin", "berlin")
+
+
+def test_a_fit_that_was_stored_with_two_such_groups_keeps_them():
+    assert prepare(table("berlin"), request()).panel.group_names == ("Berlin", "Paris", "berlin")
+
+
+def test_the_worker_fits_the_groups_that_the_check_showed(api):
+    sent = request(model={"chains": 1, "draws": 50, "warmup": 50}).model_dump(exclude_unset=True)
+    fit_id = api.run("fits", sent | {"dataset_id": api.upload(table("berlin"))})
+    assert api.job(fit_id)["request"]["group_spellings"] == {"berlin": "Berlin"}
+    for job_id, name in ((fit_id, "fitted"), (api.run("scenarios", {"fit_id": fit_id}), "rows")):
+        assert set(api.table(job_id, name)["group"]) == {"Berlin", "Paris"}
+
+
+@pytest.mark.parametrize(
+    ("name", "dated_by"),
+    [
+        *((name, "last_day") for name in ("week_ending", "WeekEnd", "W/E", "End date")),
+        *((name, "first_day") for name in ("week", "calendar_week", "spend date")),
+    ],
+)
+def test_the_time_columns_name_says_which_day_dates_a_week(name, dated_by):
+    settled = with_conventions(table(time=name), request(name, {"holidays": "US"}))
+    assert settled.model.dated_by == dated_by
