@@ -25,6 +25,7 @@ from mixwell.schemas.scenarios import Change, Goal, ScenarioRequest
 
 PLAN_FILE = "plan.npz"
 FORMAT_VERSION = 1
+LARGEST_FACTOR = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,12 @@ def _with_changes(
         channel = panel.channels.index(change.channel)
         rows = situation.changeable & rows_of(panel, change, change.groups, field)
         factors[rows, channel] *= change.scale
+        if factors[:, channel].max() > LARGEST_FACTOR:
+            message = (
+                f"Changes that overlap multiply. With `{field}`, they scale `{change.channel}` by "
+                f"more than the limit of {LARGEST_FACTOR:,}."
+            )
+            raise invalid("scale_too_large", message, field)
         if change.start is None and not situation.has_plan:
             history_factors[np.unique(panel.group[rows]), channel] *= change.scale
         if not rows.any():
