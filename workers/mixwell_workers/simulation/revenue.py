@@ -90,7 +90,7 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
     table = pl.DataFrame(
         {
             "geo": np.repeat([f"G{n + 1:0{len(str(geos))}}" for n in range(geos)], weeks),
-            "week": np.tile(FIRST_WEEK + 7 * np.arange(weeks), geos),
+            "week": np.tile(FIRST_WEEK + np.timedelta64(7, "D") * np.arange(weeks), geos),
             "revenue": revenue.round(2),
             **{
                 name: own[:, WEEKS_BEFORE:].ravel()

@@ -195,7 +195,8 @@ def _with_tail(panel: Panel, going_on: Mask, periods: int) -> tuple[Panel, Ints,
 def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
     """So many of the panel's periods later."""
     grid = grid_of(panel)
+    steps = np.asarray(periods * grid.step)
     if grid.unit != "month":
-        return times + periods * grid.step
+        return times + (steps.astype("m8[D]") if grid.unit == "day" else steps)  # type: ignore[no-any-return]
     month = times.astype("datetime64[M]")
-    return times + ((month + periods * grid.step).astype(times.dtype) - month)  # type: ignore[no-any-return]
+    return times + ((month + steps.astype("m8[M]")).astype(times.dtype) - month)  # type: ignore[no-any-return]
