@@ -1,9 +1,7 @@
 """The compile cache. A program is built once for its sources, flags and CmdStan."""
 
 import hashlib
-import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -43,7 +41,7 @@ def executable(on_wait: Callable[[], None] = lambda: None) -> Path:
 
 
 def _cached(flags: tuple[str, ...], toolchain: CmdStan) -> Path:
-    digest = hashlib.sha256(repr((flags, toolchain.home, toolchain.version)).encode())
+    digest = hashlib.sha256(repr((flags, toolchain.identity)).encode())
     for source in sorted(SOURCES.rglob("*.stan")):
         digest.update(source.read_bytes())
     return cache_folder() / "programs" / digest.hexdigest()[:16] / PROGRAM
@@ -61,14 +59,8 @@ def _build(target: Path, toolchain: CmdStan) -> None:
         shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
         built = Path(folder) / PROGRAM
-        run = subprocess.run(
-            ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
-            cwd=toolchain.home,
-            # An outer make's settings must not reach this one.
-            env=os.environ | toolchain.environment | {"MAKEFLAGS": ""},
-            capture_output=True,
-            text=True,
-        )
+        flags = [flag.format(folder=folder) for flag in _flags()]
+        run = toolchain.make(["-j2", *flags, str(built)], Path(folder))
         if run.returncode:
             raise ToolchainError(
                 f"CmdStan in {toolchain.home} could not build the model. It needs make, a "

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,8 +23,40 @@ class ToolchainError(Exception):
 @dataclass(frozen=True)
 class CmdStan:
     home: Path
-    environment: dict[str, str]
-    """What `make` needs, beyond the present environment, to build a program there."""
+    prefix: Path | None = None
+    """The cache's conda prefix that holds it, unless it is the user's own."""
+
+    @property
+    def identity(self) -> str:
+        """The same wherever the cache is moved to."""
+        return f"{'conda' if self.prefix else self.home} {self.version}"
+
+    def make(self, arguments: list[str], scratch: Path) -> subprocess.CompletedProcess[str]:
+        """Builds a program that is to be kept two folders deep in the cache."""
+        # An outer make's settings must not reach this one.
+        environment = os.environ | {"MAKEFLAGS": ""}
+        if self.prefix:
+            # Neither make nor the compiler's own settings can take a path with a space in it.
+            (link := scratch / "tools").symlink_to(self.prefix)
+            compiler = str(next(link.glob("bin/*-*-*++")))
+            for specs in link.glob("lib/gcc/*/*/specs"):
+                (scratch / "specs").write_text(
+                    re.sub(r"%{!static:-rpath .*}", "", specs.read_text())
+                )
+                compiler += f" -specs={scratch / 'specs'}"
+            origin = "@loader_path" if sys.platform == "darwin" else "$$ORIGIN"
+            libraries = f"{origin}/../../{self.prefix.relative_to(cache_folder())}/lib"
+            arguments = [
+                f"CXX={compiler}",
+                f"TBB_INC={link}/include/",
+                f"TBB_LIB={link}/lib/",
+                f"LDFLAGS_TBB_RPATH=-Wl,-rpath,'{libraries}'",
+                *arguments,
+            ]
+            environment["PATH"] = f"{link / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
+        return subprocess.run(
+            ["make", *arguments], cwd=self.home, env=environment, capture_output=True, text=True
+        )
 
     @property
     def version(self) -> str:
@@ -87,16 +120,8 @@ def cmdstan() -> CmdStan:
     if home := os.environ.get("CMDSTAN"):
         if not (Path(home) / "makefile").exists():
             raise ToolchainError(f"CMDSTAN is {home}, which holds no CmdStan. Correct or unset it.")
-        return CmdStan(Path(home).resolve(), {})
+        return CmdStan(Path(home).resolve())
     prefix = conda_prefix(
         "cmdstan-2.39", [CMDSTAN_SPEC], "Set CMDSTAN to the folder of CmdStan 2.37 or later"
     )
-    compiler = next(prefix.glob("bin/*-*-*++"))
-    return CmdStan(
-        prefix / "bin/cmdstan",
-        {
-            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}",
-            "CXX": str(compiler),
-            "LDFLAGS": f"-Wl,-rpath,{prefix / 'lib'}",
-        },
-    )
+    return CmdStan(prefix / "bin/cmdstan", prefix)
