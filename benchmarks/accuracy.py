@@ -15,7 +15,7 @@ OURS_ALONE = ("recovery_large_2148", "pysim_weekly_0")
 SETS = {
     "retailer": lambda: ([worlds.retailer(seed) for seed in range(40)], 10),
     "varied": lambda: ([worlds.varied(seed) for seed in range(40)], 4),
-    "placebos": lambda: ([worlds.placebo(seed) for seed in range(20)], 3),
+    "placebos": lambda: ([worlds.placebo(seed) for seed in range(20)], 0),
     "geos": lambda: ([worlds.geos(seed) for seed in range(12)], 2),
     "outside": lambda: (
         [worlds.outside(name) for name in worlds.outside_names() if name not in OURS_ALONE]

@@ -1,10 +1,8 @@
 """The compile cache. A program is built once for its sources, flags and CmdStan."""
 
 import hashlib
-import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -50,7 +48,7 @@ def executables() -> list[Path]:
 def _cached(program: str, flags: tuple[str, ...], toolchain: CmdStan) -> Path:
     text = (SOURCES / f"{program}.stan").read_text()
     included = [(SOURCES / name).read_text() for name in re.findall(r"#include (\S+)", text)]
-    key = repr((flags, toolchain.home, toolchain.version, text, included))
+    key = repr((flags, toolchain.identity, text, included))
     return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:16] / program
 
 
@@ -66,14 +64,8 @@ def _build(target: Path, toolchain: CmdStan) -> None:
         shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
         built = Path(folder) / target.name
-        run = subprocess.run(
-            ["make", "-j2", *(flag.format(folder=folder) for flag in _flags()), str(built)],
-            cwd=toolchain.home,
-            # An outer make's settings must not reach this one.
-            env=os.environ | toolchain.environment | {"MAKEFLAGS": ""},
-            capture_output=True,
-            text=True,
-        )
+        flags = [flag.format(folder=folder) for flag in _flags()]
+        run = toolchain.make(["-j2", *flags, str(built)], Path(folder))
         if run.returncode:
             raise ToolchainError(
                 f"CmdStan in {toolchain.home} could not build the model. It needs make, a "

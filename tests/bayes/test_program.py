@@ -178,7 +178,12 @@ def held_to_the_channels(plain):
 def test_predictions_in_numpy_are_those_of_the_plain_model(case):
     plain = case[0][1]
     if isinstance(plain, PlainAmounts):
-        return held_to_the_channels(plain)
+        held_to_the_channels(plain)
+    else:
+        held_to_the_counts(plain)
+
+
+def held_to_the_counts(plain):
     rough, panel = plain.rough, plain.panel
     values = {name: np.array([[value]]) for name, value in plain.values.items()}
     draws = posterior_draws(rough, values | {"lp__": np.zeros((1, 1))}, seed=0)

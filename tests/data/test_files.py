@@ -7,8 +7,9 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
-from mixwell.data.export import export
+from mixwell.data.export import write_table
 from mixwell.data.limits import Limits, TooLargeError
 
 CLEAN = "week,site,screens,tv\n2024-01-01,Zürich,3,1.5\n2024-01-08,007,0,20\n2024-01-15,NA,4,0.25\n"
@@ -20,6 +21,12 @@ ROWS = [
     (date(2024, 1, 15), "NA", 4, 0.25),
 ]
 TABLE = pl.DataFrame(ROWS, schema=NAMES, orient="row")
+
+
+def export(table, format):
+    file = io.BytesIO()
+    write_table(table, format, file)
+    return file.getvalue()
 
 
 def zipped(**members):
@@ -116,6 +123,7 @@ def test_quotes_within_cells_do_not_swallow_rows(read):
         (export(TABLE, "parquet")[:-30], "unreadable_file", "damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\x01\x02", "unreadable_file", "CSV"),
         (zipped(a=CLEAN, b=CLEAN), "unreadable_file", "`a`, `b`"),
+        ('// Export\n[{"a": 1}]', "unreadable_file", "comments"),
         ('[{"a": 1},', "unreadable_file", "JSON"),
         ('{"rows": [{"a": 1}]}', "nested_column", "`rows`"),
     ],
@@ -217,3 +225,46 @@ def test_a_file_past_a_limit_is_refused_however_small_it_is_packed(read, workboo
                 read(content, limits)
             assert raised.value.problems[0].code == code
     assert read(long.removesuffix("1,2\n"), limits)[0].height == 1000
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#NAME?", "#GETTING_DATA"])
+def test_an_error_cell_is_missing_on_any_sheet(read, error):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for sheet in (book.add_worksheet(), book.add_worksheet()):
+            for row, cells in enumerate([["^y$", "site"], [1.234, error], [None, None], [3, "b"]]):
+                sheet.write_row(row, 0, cells)
+            sheet.write_formula(2, 0, "=A1/0", None, "#REF!")
+            sheet.write(2, 1, "a")
+        sheet.hide()
+    with zipfile.ZipFile(file) as archive:
+        members = {n: archive.read(n).replace(b"#REF!", error.encode()) for n in archive.namelist()}
+    assert read(zipped(**members))[0].rows() == [(1.234, error), (None, "a"), (3, "b")]
+
+
+def test_json_gives_one_table_however_it_is_batched(read, monkeypatch):
+    rows = [{"a": 1, "c": None}, {}, {"b": "},{ é", "a": 2.5}, {"c": True, "b": 7}]
+    whole = read(json.dumps(rows, ensure_ascii=False, indent=1))[0]
+    assert whole.rows() == [(1, None, None), (None,) * 3, (2.5, None, "},{ é"), (None, True, "7")]
+    monkeypatch.setattr("mixwell.data.files.records.BATCH_BYTES", 1)
+    assert read("\n".join(map(json.dumps, rows)))[0].equals(whole)
+
+
+def old_workbook(rows, error_at=None):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for row, cells in enumerate(rows):
+        for place, cell in enumerate(cells):
+            sheet.write(row, place, cell)
+    if error_at:
+        sheet.row(error_at[0]).set_cell_error(error_at[1], "#NAME?")
+    book.save(file)
+    return file.getvalue()
+
+
+def test_an_xls_file_has_the_limits_and_the_error_cells_of_any_workbook(read, refusal):
+    content = old_workbook([["a", "b"], [1, 1.234], [2], [3, 4]], error_at=(2, 1))
+    assert read(content)[0].rows() == [(1, 1.234), (2, None), (3, 4)]
+    limits = Limits(upload_bytes=1_000_000)
+    assert "too_large" in refusal(read, old_workbook([["a"], *[["x" * 30_000]] * 40]), limits)
+    assert "too_many_cells" in refusal(read, old_workbook([["a"]], error_at=(900, 99)), limits)

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from mixwell_workers.analysis.fitted import FittedRows
-from mixwell_workers.forest.model import ForestFitted
 from mixwell_workers.analysis.holdout import seasonal_naive
+from mixwell_workers.forest.model import ForestFitted
 from tests.support.forests import SHOP, fit, resolve, revenue, shop
 
 

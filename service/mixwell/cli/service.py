@@ -85,6 +85,7 @@ def setup(
     with _plain_errors():
         if redis:
             print(f"Redis: {toolchain.redis_server()}")
-        from mixwell_stan.programs import executable
+        from mixwell_stan.programs import executables
 
-        print(f"Stan program: {executable()}")
+        for program in executables():
+            print(f"Stan program: {program}")

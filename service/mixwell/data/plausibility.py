@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.findings import figure
+from mixwell.data.names import by_name
 from mixwell.data.panel import Floats, Ints
 from mixwell.data.roles import Roles
 from mixwell.schemas.columns import Columns
@@ -20,7 +21,7 @@ def check_values(roles: Roles, columns: Columns) -> None:
         return
     group = np.zeros(roles.table.height, dtype=np.int64)
     if columns.group:
-        group = roles.table[columns.group].rank("dense").to_numpy().astype(np.int64) - 1
+        group = by_name(roles.table)[columns.group].rank("dense").to_numpy().astype(np.int64) - 1
     amounts = [columns.target]
     for channel in columns.all_channels:
         amounts += [channel.name, channel.spend or channel.name]
@@ -29,12 +30,12 @@ def check_values(roles: Roles, columns: Columns) -> None:
     for name in dict.fromkeys(amounts):
         _warn_of_outlier(roles, name, _numbers(roles, name), group)
     for name in columns.controls:
-        if roles.table[name].dtype.is_numeric():
+        if roles.table.schema[name].is_numeric():
             _warn_of_outlier(roles, name, _numbers(roles, name), group)
 
 
 def _numbers(roles: Roles, name: str) -> Floats:
-    return roles.table[name].cast(pl.Float64, strict=False).to_numpy()
+    return by_name(roles.table)[name].cast(pl.Float64, strict=False).to_numpy()
 
 
 def _check_cost(roles: Roles, name: str, cost: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from mixwell.data.assembly import draft_panel
+from mixwell.data.conventions import respelled
 from mixwell.data.defaults.bayes import resolve_bayes
 from mixwell.data.defaults.forest import resolve_forest
 from mixwell.data.findings import Findings
@@ -39,6 +40,7 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
     if limits:
         check_size(table, request, limits)
     findings = Findings()
+    table = respelled(table, request, findings)
     roles = Roles(table, findings, request.columns.time, request.columns.group)
     panel = draft_panel(roles, request.columns)
     # Defaults come from the data, so they wait until all of it can be read.
@@ -57,6 +59,7 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
 
 def fitted_panel(table: pl.DataFrame, fit: FitRequest) -> Panel:
     """What a stored fit saw. It is not judged again, as checks may have grown stricter since."""
+    table = respelled(table, fit, Findings())
     roles = Roles(table, Findings(), fit.columns.time, fit.columns.group)
     return _with_history(draft_panel(roles, fit.columns), fit)
 

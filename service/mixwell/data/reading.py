@@ -17,7 +17,8 @@ from mixwell.data.description import describe
 from mixwell.data.files.delimited import read_delimited
 from mixwell.data.files.outline import Page
 from mixwell.data.files.records import read_json, read_parquet
-from mixwell.data.files.workbooks import check_unpacked_size, read_workbook
+from mixwell.data.files.workbooks import read_workbook
+from mixwell.data.files.xlsx import check_unpacked_size, with_plain_errors
 from mixwell.data.findings import listed, shortened
 from mixwell.data.limits import DEFAULT_LIMITS, Limits
 from mixwell.schemas.datasets import Description, UploadOptions
@@ -88,11 +89,12 @@ def _read_page(content: bytes, options: UploadOptions, limits: Limits) -> Page:
         if "xl/workbook.xml" not in archive.namelist():
             raise invalid("unreadable_file", f"The file is not {FORMATS}.")
         check_unpacked_size(archive, limits)
-        return read_workbook(content, options, limits)
+        return read_workbook(with_plain_errors(content), options, limits)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(content, options, limits)
     text, encoding = _decoded(content, options.encoding)
-    is_json = re.match(rb'\s*(\[\s*[\[{\]]|\{\s*")', text)
+    # JSON below a comment or a code fence is refused as JSON, not as a strange CSV.
+    is_json = re.match(rb'(?:(?://|/\*|```).*\n)*\s*(\[\s*[\[{\]]|\{\s*")', text)
     page = read_json(text, limits) if is_json else read_delimited(text, options, limits)
     if encoding == "cp1252" and not options.encoding:
         page.notes.append("Read as Windows-1252. If letters look wrong, set `encoding`.")
@@ -109,7 +111,8 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             raise invalid("wrong_encoding", message, "encoding") from error
     elif matches := from_bytes(content, cp_isolation=ENCODINGS, threshold=float("inf")):
         match = min(matches, key=lambda match: ENCODINGS.index(match.encoding))
-        text, encoding = match.output(), match.encoding
+        encoding = match.encoding
+        text = content if encoding == "utf_8" else match.output()
     else:
         message = f"The file is not {FORMATS}, or it needs the upload option `encoding`."
         raise invalid("unreadable_file", message)

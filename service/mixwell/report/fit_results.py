@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from mixwell.data.preparation import fitted_panel
 from mixwell.data.panel import Frequency, Panel
+from mixwell.data.preparation import fitted_panel
 from mixwell.report import vega
 from mixwell.report.words import level
 from mixwell.schemas.results import ChannelResult, Curves, FitSummary, Shares

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
+from pydantic_core import from_json
 
 from mixwell.parquet import from_parquet, to_parquet
+from mixwell.schemas.results import FORMAT_VERSION, newer_format
 from mixwell.store import Store, jobs
 from mixwell.store.errors import NotFoundError, WrongStateError
 from mixwell.store.records import JobRecord
@@ -37,7 +39,10 @@ class Outputs:
 
     def document(self, name: str) -> bytes:
         """`summary`, `shares` or `curves`, as JSON."""
-        return self.file(f"{name}.json")
+        content = self.file(f"{name}.json")
+        if name == "summary" and (version := from_json(content)["format_version"]) > FORMAT_VERSION:
+            raise WrongStateError(newer_format(version))
+        return content
 
     def table(self, name: str) -> "pl.DataFrame":
         if name not in self.table_names:

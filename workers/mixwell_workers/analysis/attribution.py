@@ -53,7 +53,7 @@ class Attribution:
         """[paid channel]"""
         return self.panel.spend[self.rows].sum(axis=0)  # type: ignore[no-any-return]
 
-    def channels(self, evidence: Floats | None) -> list[ChannelResult]:
+    def channels(self, evidence: Floats | None = None) -> list[ChannelResult]:
         spends = dict(zip(self.panel.paid, self.spend, strict=True))
         results = []
         for index, (name, gained, response) in enumerate(

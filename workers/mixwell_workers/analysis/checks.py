@@ -57,8 +57,8 @@ def units_check(apart: list[str]) -> list[Check]:
     """`apart` are the channels whose amounts seem to be in other units than the rest."""
     message = (
         f"The amounts of {listed(apart)} seem to be in other units than the other channels', such "
-        "as views. That was allowed for, but ROI is per unit, so do not compare it or move a budget "
-        "by it. Name each one's cost in its `spend`."
+        "as views. That was allowed for, but ROI is per unit, so do not compare it or move a "
+        "budget by it. Name each one's cost in its `spend`."
     )
     return [judged("units", None, "", [message], apart)] if apart else []
 

@@ -67,7 +67,7 @@ def shape_data(design: Design, priors: list[ChannelPrior]) -> dict[str, Any]:
 def unbounded_fraction(fraction: Floats, scale: Floats) -> Floats:
     """The inverse of the Stan programs' `fraction`."""
     softened = -np.log1p(-np.clip(fraction, 1e-12, 1 - 1e-12)) / scale
-    return softened + np.log(-np.expm1(-softened))  # type: ignore[no-any-return]
+    return softened + np.log(-np.expm1(-softened))
 
 
 def _total(design: Design, panel: Panel) -> float:

@@ -3,10 +3,14 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.data.holidays import listed_days, public_days, trading_days
+from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema
-from mixwell.schemas.model import ModelSettings
+from mixwell.schemas.model import ModelSettings, TradingDay
+
+Dates = NDArray[np.datetime64]
 
 YEAR = 365.25
 WEEKDAYS = ("Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -16,7 +20,7 @@ MOST_BENDS = 20
 
 
 class CalendarTerm(NamedTuple):
-    name: Literal["trend", "trend_bend", "season", "weekday", "holiday"]
+    name: Literal["trend", "trend_bend", "season", "weekday", "holiday", "length"]
     term: str | None
     harmonic: int = 0
 
@@ -32,22 +36,32 @@ class Calendar(Schema):
     weekdays: bool
     country: str | None
     holidays: list[str]
+    trading_days: tuple[TradingDay, ...] = ()
+    dated_by_last_day: bool = False
+    lasting_names: bool = False
+    """Otherwise holidays are as the library lists them, as in presets and the first stored fits."""
+    month_days: tuple[int, ...] = ()
+    """[period] The lengths of fiscal months. Later ones are as a year before."""
 
     @classmethod
     def of(cls, panel: Panel, settings: ModelSettings) -> "Calendar":
         last = max(int(panel.period[panel.observed].max()), 1)
         years = last * (panel.days_per_period or 7) / YEAR
         bends = min(max(round(years * BENDS_PER_YEAR), 2), MOST_BENDS, last // 6)
-        country = settings.holidays
-        return cls(
+        calendar = cls(
             last_period=last,
             trend=bool(settings.trend),
             bends=bends if settings.trend else 0,
             seasons=settings.seasons or 0,
             weekdays=panel.frequency == "day" and bool(settings.seasons or settings.trend),
-            country=country,
-            holidays=sorted(_holidays(panel, country)) if country else [],
+            country=settings.holidays,
+            holidays=[],
+            trading_days=tuple(settings.trading_days),
+            dated_by_last_day=settings.dated_by == "last_day",
+            lasting_names=not settings.preset,
+            month_days=() if settings.preset else _month_days(panel, settings),
         )
+        return calendar.model_copy(update={"holidays": sorted(calendar._holidays(panel))})
 
     @property
     def terms(self) -> list[CalendarTerm]:
@@ -61,6 +75,7 @@ class Calendar(Schema):
             ),
             *(CalendarTerm("weekday", day) for day in WEEKDAYS if self.weekdays),
             *(CalendarTerm("holiday", name) for name in self.holidays),
+            *([CalendarTerm("length", None)] if self.month_days else []),
         ]
 
     def columns(self, panel: Panel) -> Floats:
@@ -74,9 +89,10 @@ class Calendar(Schema):
             columns += [np.sin(angle), np.cos(angle)]
         if self.weekdays:
             columns += [((days + 3) % 7 == day).astype(float) for day in range(1, 7)]
-        if self.country:
-            found = _holidays(panel, self.country)
-            columns += [found.get(name, False) * np.ones(len(panel)) for name in self.holidays]
+        found = self._holidays(panel)
+        columns += [found.get(name, False) * np.ones(len(panel)) for name in self.holidays]
+        if self.month_days:
+            columns.append(self._days(panel.period) / 7 - YEAR / 12 / 7)
         return np.column_stack(columns) if columns else np.empty((len(panel), 0))
 
     def future_bending(self, panel: Panel) -> Floats:
@@ -86,25 +102,55 @@ class Calendar(Schema):
         knots = self._knots(self.bends + 1, int(elapsed.max() * (self.bends + 1)) + 1)
         return np.linalg.norm(np.maximum(elapsed[:, None] - knots, 0), axis=1)  # type: ignore[no-any-return]
 
+    def _days(self, period: Ints) -> Ints:
+        known = len(self.month_days)
+        year = min(known, 12)
+        same = np.where(period < known, period, known - year + (period - known) % year)
+        return np.array(self.month_days)[same]
+
     def _knots(self, first: int, stop: int) -> Floats:
         return np.arange(first, stop) / (self.bends + 1)
 
+    def _holidays(self, panel: Panel) -> dict[str, Mask]:
+        """[row] For each holiday that falls in any row's period, the rows whose period that is."""
+        if not self.country:
+            return {}
+        dates = panel.time.astype(np.datetime64)
+        times, first_row, row_time = np.unique(dates, return_index=True, return_inverse=True)
+        lengths = self._days(panel.period[first_row]) if self.month_days else None
+        starts, ends = _spans(times, panel, self.dated_by_last_day, lengths)
+        years = range(starts[0].item().year, ends[-1].item().year + 1)
+        days = (public_days if self.lasting_names else listed_days)(self.country, years)
+        found: dict[str, Mask] = {}
+        for day, name in days | trading_days(self.trading_days, years):
+            if (within := (starts <= np.datetime64(day)) & (np.datetime64(day) < ends)).any():
+                found[name] = within | found.get(name, False)
+        return {name: within[row_time] for name, within in found.items()}
 
-def _holidays(panel: Panel, country: str) -> dict[str, Mask]:
-    """[row] For each holiday that falls in any row's period, the rows whose period it falls in."""
-    import holidays
 
-    times, row_time = np.unique(panel.time, return_inverse=True)
-    if months := MONTHS_IN.get(panel.frequency):
-        first_month = (times.astype("datetime64[M]").astype(int) // months * months).astype("M8[M]")
-        starts, ends = first_month.astype("M8[D]"), (first_month + months).astype("M8[D]")
-    else:
-        starts, ends = times, times + round(panel.days_per_period or 1)
-    years = range(starts[0].item().year, ends[-1].item().year + 1)
-    calendar = holidays.country_holidays(country.upper(), years=years, language="en_US")
-    found: dict[str, Mask] = {}
-    for day in calendar:
-        within = (starts <= np.datetime64(day)) & (np.datetime64(day) < ends)
-        for name in calendar.get_list(day) if within.any() else []:
-            found[name] = found.get(name, False) | within
-    return {name: within[row_time] for name, within in found.items()}
+def _spans(
+    times: Dates, panel: Panel, dated_by_last_day: bool, lengths: Ints | None
+) -> tuple[Dates, Dates]:
+    """The first day of each period, and the day after its last."""
+    if lengths is None and (months := MONTHS_IN.get(panel.frequency)):
+        first = (times.astype("datetime64[M]").astype(int) // months * months).astype("M8[M]")
+        return first.astype("M8[D]"), (first + np.timedelta64(months, "M")).astype("M8[D]")
+    days = np.asarray(round(panel.days_per_period or 1) if lengths is None else lengths)
+    starts = times - ((days - 1) * dated_by_last_day).astype("m8[D]")
+    return starts, starts + days.astype("m8[D]")
+
+
+def _month_days(panel: Panel, settings: ModelSettings) -> tuple[int, ...]:
+    """[period] Empty unless the periods are months of whole weeks."""
+    periods, first_row = np.unique(panel.period, return_index=True)
+    steps: Ints = np.diff(panel.time[first_row].astype(np.int64))
+    if panel.frequency != "month" or len(steps) < 3 or (steps % 7).any():
+        return ()
+    days = np.zeros(periods[-1] + 1, dtype=np.int64)
+    measured = periods[1:] if settings.dated_by == "last_day" else periods[:-1]
+    days[measured] = steps * (np.diff(periods) == 1)
+    # A length that the dates do not show is that of the same month of the other quarters.
+    for unknown in np.flatnonzero(days == 0):
+        alike = days[unknown % 3 :: 3]
+        days[unknown] = np.median(alike[alike > 0]) if alike.any() else 28
+    return tuple(days.tolist())

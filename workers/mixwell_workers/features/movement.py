@@ -94,7 +94,7 @@ class Moving:
         self._turns = np.arange(draws) % self._season.shape[2]
         known = {name: line for line, name in enumerate(movement.groups.tolist())}
         self._line = np.array([known.get(name, -1) if known else 0 for name in panel.group_names])
-        for group in np.flatnonzero(self._line < 0):
+        for group in np.flatnonzero(self._line < 0).tolist():
             self._borrow(group, panel.group_names[group], len(known))
 
     def _borrow(self, group: int, name: str, fitted: int) -> None:
@@ -120,7 +120,7 @@ class Moving:
         values = paths[line, before[rows]].astype(float)
         if weight[rows].any():
             values += weight[rows, None] * (paths[line, after[rows]] - values)
-        return values if values.shape[1] == len(self._turns) else values[:, self._turns]
+        return values if values.shape[1] == len(self._turns) else values[:, self._turns]  # type: ignore[no-any-return]
 
 
 def packed(movements: list[Movement]) -> dict[str, Any]:

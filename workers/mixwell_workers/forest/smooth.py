@@ -130,7 +130,7 @@ class SmoothStage:
         for movement in self.pilot.movements(fit.baseline.shared, fit.baseline.own):
             moving, every = movement.on(rows, 1), np.arange(len(rows))
             mean += (moving.level(every) + moving.season(every))[:, 0]
-        return mean + self.terms(fit.shapes, stock) @ fit.effect  # type: ignore[no-any-return]
+        return mean + self.terms(fit.shapes, stock) @ fit.effect
 
     def refined(self, retentions: list[Floats]) -> list[Shapes]:
         """Starts from trials' rates, and lets all the rows correct them and the other shapes."""
@@ -161,7 +161,7 @@ class SmoothStage:
         smooth = Smooth(
             intercept=self._intercepts(baseline) + self._spikes,
             slopes=baseline.shared[: self.columns.shape[1]],
-            effect=sizes / per_size * at_typical * self.adstock.series.any(axis=1)[:, None],
+            effect=sizes / per_size * at_typical * self.adstock.series.any(axis=1, keepdims=True),
             **vars(shapes),
         )
         movements = landmarks.movements(values, baseline.shared, random)

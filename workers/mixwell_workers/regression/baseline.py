@@ -211,4 +211,4 @@ def control_sd(controls: Floats, whole: Floats, spread: float) -> Floats:
     scale = np.maximum(controls.std(axis=0), np.ptp(controls, axis=0) / 4)
     moves = scale > 1e-12 * np.abs(controls).max(axis=0) + 1e-300
     span = np.ptp(whole, axis=0)
-    return 2 * spread / np.where(moves, scale, np.where(span > 0, span, 1))  # type: ignore[no-any-return]
+    return 2 * spread / np.where(moves, scale, np.where(span > 0, span, 1))

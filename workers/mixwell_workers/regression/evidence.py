@@ -19,4 +19,4 @@ def evidence(media: Media, sizes: Floats, total: Floats) -> Floats:
         relative = medium.relative(own[None], totals)
         below = ndtr(medium.size.score(relative)).mean(axis=0)
         found.append(1 - ndtri(np.clip(below, 1e-12, 1 - 1e-12)).var())
-    return np.clip(found, 0, 1)
+    return np.clip(found, 0, 1)  # type: ignore[no-any-return]

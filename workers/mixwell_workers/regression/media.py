@@ -132,7 +132,7 @@ class Media:
         return scores
 
     def normals(self, scores: Floats) -> Floats:
-        return np.linalg.solve(self.root, scores[self.free])
+        return np.linalg.solve(self.root, scores[self.free]).astype(float)
 
     def total(self, normals: Floats) -> Floats:
         """[draw] The share of the target that the channels are expected to bring."""

@@ -79,7 +79,7 @@ def _parts(panel: Panel, apart: Mask) -> Floats:
     parts = np.full(len(panel.channels), average)
     for alike in (apart, ~apart & (spend > 0)):
         parts[: len(spend)][alike] *= alike.sum() * spend[alike] / spend[alike].sum()
-    return parts * NET_FACTOR ** netness(panel)
+    return parts * NET_FACTOR ** netness(panel)  # type: ignore[no-any-return]
 
 
 def _with_parts(pilot: Pilot, parts: Floats) -> Pilot:

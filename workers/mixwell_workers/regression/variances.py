@@ -146,7 +146,7 @@ class Variances:
         moves = ~np.isin(baseline.own.kind, ["intercept"]) & ~np.char.startswith(
             baseline.own.kind, "effect"
         )
-        return self.relative_noise[:, None] ** moves  # type: ignore[no-any-return]
+        return self.relative_noise[:, None] ** moves
 
 
 def _degrees(residuals: Floats) -> Floats:

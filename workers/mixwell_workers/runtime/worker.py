@@ -95,8 +95,8 @@ def _compile(settings: Settings) -> None:
     """So that the first fit need not wait for all of it. A fit reports any failure itself."""
     os.nice(settings.job_niceness)
     try:
-        from mixwell_stan.programs import executable
+        from mixwell_stan.programs import executables
 
-        executable()
+        executables()
     except Exception as error:
         _log.warning("The Stan program is not ready. %s", error)

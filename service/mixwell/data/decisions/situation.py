@@ -191,8 +191,11 @@ def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
     """So many of the panel's periods later."""
     grid = grid_of(panel)
     if grid.unit == "fiscal month":
-        return times + np.rint(periods * grid.length / 7).astype(np.int64) * np.timedelta64(7, "D")
+        return times + np.rint(periods * grid.length / 7).astype(np.int64) * np.timedelta64(7, "D")  # type: ignore[return-value]
+    steps = np.asarray(periods * grid.step)
     if grid.unit != "month":
-        return times + periods * grid.step
+        return times + (steps.astype("m8[D]") if grid.unit == "day" else steps)  # type: ignore[no-any-return]
     month = times.astype("datetime64[M]")
-    return times + ((month + periods * grid.step).astype(times.dtype) - month)  # type: ignore[no-any-return]
+    later = month + steps.astype("m8[M]")
+    last_day = (later + np.timedelta64(1, "M")).astype(times.dtype) - np.timedelta64(1, "D")
+    return np.minimum(times + (later.astype(times.dtype) - month), last_day)  # type: ignore[no-any-return]

@@ -47,7 +47,7 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
         priors = filled(model.priors, intercept=Belief(mean=-3, sd=1))
         model = model.model_copy(update={"priors": priors})
     # A channel that is only on or off has no curve to learn.
-    is_flag = np.isin(panel.exposure, (0, 1)).all(axis=0)
+    is_flag = np.all(np.isin(panel.exposure, (0, 1)), axis=0)
     tallies = are_tallies(panel.exposure) if model.is_count else is_flag
     channels = [
         _resolve_channel(channel, is_tally, model, panel)

@@ -77,7 +77,7 @@ def _steer(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, 
     widest = int(np.diff(ends).max(initial=1))
     visibility = np.zeros((ends[-1], widest))
     for first, last in pairwise(ends):
-        triangle = np.linalg.qr(root[:, first:last], mode="r")
+        triangle = np.linalg.qr(root[:, first:last]).R
         visibility[first : first + len(triangle), : last - first] = VISIBLE * triangle
     # A signed, stated prior has no knee, so its ramp is as good as straight.
     leak = np.array(
