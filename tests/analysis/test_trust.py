@@ -74,7 +74,7 @@ def test_a_lift_test_in_one_geo_moves_that_geos_own_effect():
 
 
 def test_each_group_is_held_to_its_own_range():
-    table = pl.DataFrame({"geo": list("aabb"), "y": [1, 2, 3, 4.5], "tv": [100, 300, 1, 3]})
+    table = pl.DataFrame({"geo": list("aabb"), "y": [1.0, 2, 3, 4.5], "tv": [100, 300, 1, 3]})
     panel = assemble(table, Columns(target="y", group="geo", channels=["tv"]))[0]
     plan = assemble(
         table.with_columns(tv=pl.Series([100, 100, 30, 30])),

@@ -134,7 +134,7 @@ def test_a_missing_target_keeps_its_exposure_and_revenue_may_be_negative(table):
     prepared = prepare(changed(table, "y", row2=None, row3=-40.5), request())
     assert np.isnan(prepared.panel.target[1])
     assert (prepared.panel.exposure[1, 0], prepared.panel.target[2]) == (table["tv"][1], -40.5)
-    assert [warning.code for warning in prepared.warnings] == ["missing_target"]
+    assert [warning.code for warning in prepared.warnings] == ["missing_target", "outlier"]
 
 
 def test_an_unused_channel_and_look_alike_labels_are_warnings(table):
@@ -180,7 +180,7 @@ def test_every_problem_comes_at_once_with_its_column_and_row(table, refusal):
         ({}, request(controls=["tv"]), "column_used_twice"),
         ({}, request(channels=["week"], time=None), "not_a_number"),
         ({}, request(group=None), "duplicate_period"),
-        ({}, request({"seasons": 12}), "too_few_rows"),
+        ({"y": pl.when(pl.int_range(pl.len()) < 4).then("y")}, request(), "too_few_rows"),
         ({}, request(window={"start": "2030-01-01"}), "empty_window"),
         ({}, request({"family": "forest"}, window={"start": 3}), "wrong_time_type"),
     ],

@@ -224,3 +224,11 @@ def test_a_fit_that_failed_its_health_checks_is_refused_with_the_reason(revenue)
     with pytest.raises(InvalidInputError, match="The chains disagree"):
         failed.prepared(allow_failed_fit=False)
     assert failed.prepared(allow_failed_fit=True).warnings[0].code == "failed_fit"
+
+
+def test_views_are_not_traded_for_money(fit_of, family):
+    simulated = simulate(RevenueSimulation(simulator="revenue"))
+    fit = fit_of(simulated, family, edit=lambda table: table.with_columns(pl.col("social") * 500))
+    found = scales(fit.allocation())
+    assert found["social"] == pytest.approx(1)
+    assert np.ptp(list(found.values())) > 0.3

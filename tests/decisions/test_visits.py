@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 from mixwell.schemas.problems import InvalidInputError
-from mixwell.schemas.results import Check, Health
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.decisions.schedule import Scheduler
 
@@ -91,8 +90,9 @@ def test_a_plan_with_no_visits_needs_a_capacity(sites):
 
 
 def test_visits_whose_effect_the_fit_cannot_tell_are_placed_with_a_warning(sites):
-    echo = Check(name="prior_only", verdict="review", message="", channels=["msl"])
-    summary = sites.summary.model_copy(update={"health": Health.of([echo])})
+    cra, msl = sites.summary.channels
+    rows = [cra.model_copy(update={"evidence": 0.9}), msl.model_copy(update={"evidence": 0.1})]
+    summary = sites.summary.model_copy(update={"channels": rows})
     unsure = replace(sites, result=replace(sites.result, summary=summary))
     (warning,) = unsure.prepared(visits={"cra": {}, "msl": {}}).warnings
     assert "the effect of `msl`, so" in warning.message

@@ -22,6 +22,8 @@ NAMED_ODDS = 20.0
 # Amounts this many times all the smaller ones together are as likely as not in other units.
 GULF = 25.0
 NEGLIGIBLE_ODDS = 0.002
+# The readings lie far apart, so the likeliest all but decides, without a jump between them.
+SHARPNESS = 4
 # Channels may bring this many times more of a net figure, such as profit, than of sales.
 NET_FACTOR = 5.0
 
@@ -43,7 +45,7 @@ def learn_pooled(pilot: Pilot, panel: Panel, effort: float = 1.0) -> Pooled:
     belief = np.ones(1)
     if len(splits) > 1:
         blind = _with_parts(pilot, parts.max(axis=0)).learned(effort / 3)
-        belief = softmax(np.log(odds) + effort * _log_evidence(blind, parts))
+        belief = softmax(SHARPNESS * (np.log(odds) + effort * _log_evidence(blind, parts)))
     pilot = _with_parts(pilot, np.exp(belief @ np.log(parts)))
     apart = np.array(panel.paid)[splits[belief.argmax()]].tolist()
     return Pooled(pilot.learned(effort), apart)
@@ -62,7 +64,8 @@ def _splits(panel: Panel) -> tuple[list[Mask], list[float]]:
         wide = 1 / (1 + (GULF * spend[lower].sum() / least) ** 3)
         # Views are common. A small channel is more often a small channel than rating points.
         odds = 2 * wide * (lower.sum() / upper.sum()) ** 2
-        apart = upper if unpriced[upper].all() else lower
+        fewer, more = sorted((upper, lower), key=np.count_nonzero)
+        apart = fewer if unpriced[fewer].all() else more
         found.append((apart, odds * unpriced[apart].all()))
     kept = [
         (split, odds)

@@ -80,4 +80,9 @@ def _freedom(fit: FitSummary) -> dict[str, float]:
         row.channel: float(row.channel not in doubted) if row.evidence is None else row.evidence
         for row in fit.channels
     }
-    return {name: 1.0 if name in stated else 1 - (1 - own) ** 2 for name, own in evidence.items()}
+    freedom = {
+        name: 1.0 if name in stated else 1 - (1 - own) ** 2 for name, own in evidence.items()
+    }
+    # Views cannot be traded for money.
+    units = [check for check in fit.health.checks if check.name == "units"]
+    return freedom | {name: 0.0 for check in units for name in check.channels}

@@ -93,9 +93,9 @@ def prepare_budget(
     freedom = np.where(is_bounded | ~np.isnan(lower), 1.0, freedom)
     if (held := freedom < NOTABLY_HELD).any():
         message = (
-            f"The data say little of the return of {listed(np.array(names)[held].tolist())}, so "
-            "that spend stays close to its part of the budget. Set `bounds` or `default_bounds` "
-            "to free it."
+            f"The fit cannot weigh the return of {listed(np.array(names)[held].tolist())} against "
+            "the others', so that spend stays close to its part of the budget. Set `bounds` or "
+            "`default_bounds` to free it."
         )
         findings.warn("unlearned_return", message)
     lower, upper = _near_observed(spending, lower, upper, freedom, total)

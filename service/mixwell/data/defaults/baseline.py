@@ -31,11 +31,17 @@ def filled(settings: Settings, **defaults: object) -> Settings:
     return settings.model_copy(update=left_open)
 
 
+def is_whole(panel: Panel) -> bool:
+    """Whether the target is whole numbers from zero."""
+    target = panel.target[panel.observed]
+    return not ((target < 0).any() or (target % 1).any())
+
+
 def is_count(panel: Panel) -> bool:
     """Whether the target is events, few enough for that to matter, and not a rounded amount."""
     seen = panel.observed
     target = panel.target[seen]
-    if (target < 0).any() or (target % 1).any():
+    if not is_whole(panel):
         return False
     # Events vary at least as much as their mean. Rounded amounts are steadier.
     changes = np.diff(target)[np.diff(panel.group[seen]) == 0]

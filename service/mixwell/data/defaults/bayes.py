@@ -10,6 +10,7 @@ from mixwell.data.defaults.baseline import (
     baseline_problems,
     filled,
     is_count,
+    is_whole,
     resolve_baseline,
 )
 from mixwell.data.defaults.bayes_checks import bayes_problems, pools_groups
@@ -30,7 +31,7 @@ GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
     published = model.preset == "published"
-    counts = is_count(panel) or _has_count_priors(request, model)
+    counts = is_count(panel) or (is_whole(panel) and _has_count_priors(request, model))
     usual = "negative_binomial" if counts else "student_t"
     model = filled(model, likelihood="poisson" if published else usual)
     model = resolve_baseline(model, panel, model.is_count)
