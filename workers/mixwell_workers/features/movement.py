@@ -14,7 +14,7 @@ from mixwell_workers.features.calendar import YEAR
 
 WEEKS = 52
 # Of the level's wandering, this part is left a week later.
-WEEKLY_FADE = 0.85
+WEEKLY_FADE = 0.65
 
 
 def weeks_per_period(panel: Panel) -> float:

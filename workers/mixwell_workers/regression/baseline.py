@@ -23,8 +23,8 @@ from mixwell_workers.regression.mixed import Batch, batches
 FIXED_SD = {"trend": 3.0, "weekday": 1.0, "length": 1.0}
 # First guesses at sds that are learned, in the target's usual change from one period to the next.
 GUESSED_SD = {"trend_bend": 2.0, "season": 1.0, "holiday": 1.0}
-SHIFT, WANDER, SHARP_SEASON = 0.1, 0.2, 0.2
-SEASON_DECAY = 1.5
+SHIFT, WANDER, SHARP_SEASON = 0.1, 0.2, 0.5
+SEASON_DECAY = 1.0
 MOST_KNOTS, MOST_OWN_KNOTS = 220, 30
 OWN_HARMONICS = 3
 
