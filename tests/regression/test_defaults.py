@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 from benchmarks import worlds
 from benchmarks.accuracy import contributions, scores
@@ -93,3 +94,11 @@ def test_effects_planted_on_real_series_are_found(family, reference_data, monkey
         found.append(scores(world, contributions(summary)))
     assert np.mean([own["misplaced"] for own in found]) < 0.7
     assert np.mean([own["held"] for own in found]) > 0.75
+
+
+def test_a_forecast_carries_on_from_an_error_that_lasts(family):
+    noise = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(0, 10, 150))
+    sales = 1000 + noise + np.r_[np.zeros(144), 15 * np.arange(1, 7)]
+    table = pl.DataFrame({"sales": np.r_[sales, np.nan]}).fill_nan(None)
+    ahead = fit(table, {"target": "sales"}, family, trend=False).tables["fitted"]["mean"][-1]
+    assert ahead - sales.mean() > 0.6 * (sales[-1] - sales.mean()) > 20

@@ -1,8 +1,10 @@
 """Data folders that earlier versions wrote keep opening, and keep giving the same answers."""
 
+import json
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from mixwell.stack import local_stack
@@ -47,3 +49,32 @@ def test_a_stored_fit_gets_its_report(old, fit_id):
     report = old.get(f"/v1/jobs/{fit_id}/report")
     assert report.status_code == 200
     assert "<svg" in report.text
+
+
+# What version 1 itself gave: the ends of the forecast's total, and the allocation's gain.
+RELEASED = {
+    "bayes": (5129688.048, 6873602.043, 997910.770),
+    "forest": (5706599.998, 6502094.006, 868321.584),
+}
+
+
+def test_a_stored_fit_gives_the_forecast_and_the_advice_that_it_gave(old, fit_id):
+    request = old.result(fit_id)["request"]
+    table = pl.DataFrame(old.read(f"/v1/datasets/{request['dataset_id']}/data", format="json"))
+    later = table.with_columns(pl.col("week").str.to_date() + pl.duration(weeks=13))
+    plan = later.filter(pl.col("week") > pl.col("week").max() - pl.duration(weeks=13))
+    asked = {"fit_id": fit_id, "dataset_id": old.upload(plan), "scale": {"tv": 1.3}}
+    total = old.result(old.run("scenarios", asked))["total"]
+    advice = old.result(old.run("allocations", {"fit_id": fit_id, "allow_failed_fit": True}))
+    found = (total["lower"], total["upper"], advice["gain"]["mean"])
+    assert found == pytest.approx(RELEASED[request["model"]["family"]], rel=1e-6)
+
+
+def test_a_result_of_a_later_release_is_refused(tmp_path):
+    folder = shutil.copytree(FOLDERS[0], tmp_path / "data")
+    for summary in folder.rglob("summary.json"):
+        summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format_version": 99}))
+    with local_stack(folder) as url, Api(url) as api:
+        fit = api.read("/v1/jobs", kind="fit")["items"][0]["id"]
+        refused = api.post("/v1/scenarios", json={"fit_id": fit})
+    assert refused.is_client_error and "Upgrade Mixwell" in refused.text

@@ -37,13 +37,23 @@ def _control_terms(table: pl.DataFrame, request: FitRequest) -> int:
     return len(set(controls) - texts) + sum(n - 1 if n <= MAX_LEVELS else 1 for n in levels)
 
 
+def _moving_terms(table: pl.DataFrame, request: FitRequest) -> int:
+    """About how many columns the moving baseline of amounts has."""
+    group = request.columns.group
+    groups = cells_of(table, group).n_unique() if group and group in table else 1
+    return 150 + 2 * min(table.height // groups, 220)
+
+
 def estimated_bytes(table: pl.DataFrame, request: FitRequest) -> int:
     """What grows with the data. A default that is still open counts as its smallest."""
     columns, model = request.columns, request.model
     channels = len(columns.all_channels)
     baseline = 10 + _control_terms(table, request) + 2 * (model.seasons or 0)
     if model.family == "forest":
-        return 8 * table.height * (baseline + 2 * channels) * 10
+        moving = _moving_terms(table, request) * (model.counts is False and not model.preset)
+        return 8 * table.height * (baseline + 2 * channels + moving) * 10
+    if model.likelihood and not model.is_count:
+        return 8 * table.height * (baseline + 30 * channels + _moving_terms(table, request)) * 6
     # Python holds about two copies of the lagged matrix, and so does each chain.
     matrix = table.height * (baseline + channels * (model.max_lag or 1))
     groups = (

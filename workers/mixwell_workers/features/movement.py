@@ -62,6 +62,11 @@ class Movement:
     """[shifts or wander, line] Of each further knot's change."""
     season: Floats
     """[line, point of the year, draw]"""
+    last_period: Ints
+    last_error: Floats
+    """[line] What was left unexplained when it was last seen."""
+    autocorrelation: Floats
+    """The part of that error which is left a period later."""
 
     def on(self, panel: Panel, draws: int) -> "Moving":
         return Moving(self, panel, draws)
@@ -94,6 +99,10 @@ class Moving:
         self._turns = np.arange(draws) % self._season.shape[2]
         known = {name: line for line, name in enumerate(movement.groups.tolist())}
         self._line = np.array([known.get(name, -1) if known else 0 for name in panel.group_names])
+        line = self._line[panel.group]
+        later = (panel.period - movement.last_period[line]) * (line >= 0)
+        kept = movement.autocorrelation ** np.maximum(later, 1)
+        self._carried = np.where(later > 0, movement.last_error[line] * kept, 0)
         for group in np.flatnonzero(self._line < 0).tolist():
             self._borrow(group, panel.group_names[group], len(known))
 
@@ -109,7 +118,7 @@ class Moving:
 
     def level(self, rows: Ints) -> Floats:
         """[row, draw]"""
-        return self._read(self._level, self._in_time, rows)
+        return self._read(self._level, self._in_time, rows) + self._carried[rows, None]
 
     def season(self, rows: Ints) -> Floats:
         """[row, draw]"""

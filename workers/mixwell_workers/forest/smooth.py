@@ -127,7 +127,7 @@ class SmoothStage:
         intercepts = self._intercepts(fit.baseline)[:, 0]
         mean = np.append(intercepts, intercepts.mean())[self.frame.known_group(rows)]
         mean += columns @ fit.baseline.shared[: columns.shape[1], 0]
-        for movement in self.pilot.movements(fit.baseline.shared, fit.baseline.own):
+        for movement in self.pilot.movements(fit.baseline.shared, fit.baseline.own, fit.residuals):
             moving, every = movement.on(rows, 1), np.arange(len(rows))
             mean += (moving.level(every) + moving.season(every))[:, 0]
         return mean + self.terms(fit.shapes, stock) @ fit.effect

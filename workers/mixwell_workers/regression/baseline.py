@@ -27,6 +27,8 @@ SHIFT, WANDER, SHARP_SEASON = 0.1, 0.2, 0.5
 SEASON_DECAY = 1.0
 MOST_KNOTS, MOST_OWN_KNOTS = 220, 30
 OWN_HARMONICS = 3
+# In groups that are shorter on average, autocorrelated errors are all the movement that shows.
+FEWEST_OWN_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,9 @@ class Paths:
             wander=(self.wander @ wander).astype(np.float32),
             step_sd=np.sqrt([own.sum(axis=1) / max(own.shape[1], 1) for own in variances]),
             season=(self.season @ sharp + self.waves @ wave).astype(np.float32),
+            last_period=np.zeros(len(sd), dtype=np.int64),
+            last_error=np.zeros(len(sd)),
+            autocorrelation=np.array(0.0),
         )
 
 
@@ -162,7 +167,8 @@ class Baseline:
         ones, groups = np.ones((len(seen), 1)), len(seen.group_names)
         level_sd = 2 * (np.abs(target).mean() + target.std()) or 1
         change = usual_change(seen, target)
-        paths = [Paths.of(seen, calendar, own) for own in (False, True)[: groups * moves]]
+        has_own = groups > 1 and len(seen) >= FEWEST_OWN_ROWS * groups
+        paths = [Paths.of(seen, calendar, own) for own in (False, True)[: moves * (1 + has_own)]]
         moving = [own.terms(seen, change) for own in paths]
         shared = [*columns, *moving[:1], Terms.of(ones, "intercept", level_sd)]
         own = [*moving[1:], Terms.of(ones * (groups > 1), "intercept", level_sd)]

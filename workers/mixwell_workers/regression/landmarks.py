@@ -153,7 +153,12 @@ class Landmarks:
     ) -> list[Movement]:
         """For draws of the `values`, and of the `shared` coefficients that go with them."""
         count = max(OWN_CELLS // self.solved.own[..., 0].size, FEWEST_OWN_DRAWS)
-        return self.pilot.movements(shared, self.baseline(values[:, :count], random).own)
+        model = self.pilot.model
+        rest = self.pilot.baseline.target[:, None] - self.curves @ values.mean(
+            axis=1, keepdims=True
+        )
+        left = (rest - model.fitted(model.solve(rest)))[:, 0]
+        return self.pilot.movements(shared, self.baseline(values[:, :count], random).own, left)
 
     @cached_property
     def solved(self) -> Coefficients:

@@ -74,14 +74,24 @@ class Pilot:
             terms[:, index] = term[: self.rows, 0] / per_size
         return terms
 
-    def movements(self, shared: Floats, own: Floats) -> list[Movement]:
-        """From the baseline's coefficients, [column, draw] and [group, column, draw]."""
+    def movements(self, shared: Floats, own: Floats, left: Floats) -> list[Movement]:
+        """From the baseline's coefficients, [column, draw] and [group, column, draw], and from
+        the residuals [row]."""
         baseline, variances = self.baseline, self.variances
         lines = (
             (baseline.shared, shared[None], variances.shared.sd(baseline.shared)[None], ()),
             (baseline.own, own, variances.own_sd(baseline), baseline.seen.group_names),
         )
-        return [paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)]
+        found = [paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)]
+        last = np.flatnonzero(np.diff(baseline.seen.group, append=-1))
+        if found and len(found[-1].shifts) == len(last):
+            found[-1] = replace(
+                found[-1],
+                last_period=baseline.seen.period[last],
+                last_error=left[last],
+                autocorrelation=np.array(variances.autocorrelation),
+            )
+        return found
 
     def _linearised(self) -> tuple[Floats, Floats]:
         """A target [row, 1] in which the channels are these columns times their normals."""

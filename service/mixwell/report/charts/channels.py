@@ -12,7 +12,12 @@ _SPEND, _EFFECT, _SHAP = "Share of spend", "Share of effect", "Share of SHAP imp
 
 def contributions(fit: FitResults) -> Figure | None:
     rows = [
-        Interval(row.channel, row.contribution, row.truth.contribution if row.truth else None)
+        Interval(
+            row.channel,
+            row.contribution,
+            row.truth.contribution if row.truth else None,
+            row.is_assumed,
+        )
         for row in fit.channels
     ]
     if not rows:
@@ -20,7 +25,8 @@ def contributions(fit: FitResults) -> Figure | None:
     unit = outcome(fit.summary.request)
     caption = (
         f"How much of {unit} would be lost without each channel alone. Bars are {fit.level} "
-        f"intervals, and a hollow point cannot be told from zero.{truth_note(rows)}"
+        f"intervals, and a hollow point cannot be told from zero, or is more assumed than "
+        f"measured.{truth_note(rows)}"
     )
     spec = interval_chart(rows, f"Contribution to {unit}")
     return Figure("contributions", "Contribution", caption, spec)
@@ -28,7 +34,7 @@ def contributions(fit: FitResults) -> Figure | None:
 
 def roi(fit: FitResults) -> Figure | None:
     rows = [
-        Interval(row.channel, row.roi, row.truth.roi if row.truth else None)
+        Interval(row.channel, row.roi, row.truth.roi if row.truth else None, row.is_assumed)
         for row in fit.channels
         if row.roi
     ]
@@ -40,7 +46,11 @@ def roi(fit: FitResults) -> Figure | None:
 
 
 def marginal_roi(fit: FitResults) -> Figure | None:
-    rows = [Interval(row.channel, row.marginal_roi) for row in fit.channels if row.marginal_roi]
+    rows = [
+        Interval(row.channel, row.marginal_roi, None, row.is_assumed)
+        for row in fit.channels
+        if row.marginal_roi
+    ]
     if not rows:
         return None
     caption = "What each unit of 10% more spend would bring. Move budgets by this one."

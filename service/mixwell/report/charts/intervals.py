@@ -16,6 +16,7 @@ class Interval:
     name: str
     estimate: Estimate
     truth: float | None = None
+    is_assumed: bool = False
 
 
 def interval_chart(
@@ -25,7 +26,7 @@ def interval_chart(
     width: int = vega.WIDTH,
     is_ratio: bool = False,
 ) -> Spec:
-    """A point is hollow where its interval holds the reference."""
+    """A point is hollow where its interval holds the reference, or is mostly assumed."""
     short = vega.labels((row.name for row in intervals), 28 if width == vega.WIDTH else 20)
     rows = [
         {
@@ -33,7 +34,7 @@ def interval_chart(
             "place": place,
             **row.estimate.model_dump(),
             "text": number(row.estimate.mean),
-            "clear": not row.estimate.lower <= reference <= row.estimate.upper,
+            "clear": not (row.is_assumed or row.estimate.lower <= reference <= row.estimate.upper),
             "truth": row.truth,
         }
         for place, row in enumerate(intervals)
