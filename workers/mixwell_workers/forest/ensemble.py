@@ -57,6 +57,7 @@ def ensemble(
             features,
             residuals,
             random_blocks(whole.seen, random),
+            whole.visibility,
             random,
         )
 
@@ -105,6 +106,7 @@ def _cross_fit(
     features: Floats,
     residuals: Floats,
     block: Ints,
+    visibility: Floats,
     random: np.random.Generator,
 ) -> _Forest:
     part = random.permutation(block.max() + 1)[block] % CROSS_FITS
@@ -113,7 +115,12 @@ def _cross_fit(
         rows = random.permutation(np.flatnonzero(~left_out))[:ROWS_PER_MEMBER]
         seed = int(random.integers(2**31))
         trees = grow_on_residuals(
-            settled(settings.estimator), finalist.trees, features[rows], residuals[rows], seed
+            settled(settings.estimator),
+            finalist.trees,
+            features[rows],
+            residuals[rows],
+            seed,
+            visibility,
         )
         unseen[left_out] = trees.predict(features[left_out])[0]
         members.append(trees)

@@ -21,20 +21,30 @@ FEWEST = 2
 
 
 def grow_on_residuals(
-    estimator: Estimator, settings: TreeSettings, features: Floats, residuals: Floats, seed: int
+    estimator: Estimator,
+    settings: TreeSettings,
+    features: Floats,
+    residuals: Floats,
+    seed: int,
+    visibility: Floats,
 ) -> Trees:
-    """Trees that take all the features [row, feature], and use only the promising ones."""
-    kept = promising(features, residuals)
+    """Trees that take all the features [row, feature], and use only the promising ones.
+
+    The last features are channels. One that is too small to show, by its `visibility` [channel],
+    could only fit noise, and that would swamp its ROI.
+    """
+    credence = np.r_[np.ones(features.shape[1] - len(visibility)), visibility]
+    kept = promising(features, residuals, credence)
     trees = grow(estimator, settings, features[:, kept], residuals, seed)
     return replace(trees, feature=kept[trees.feature])
 
 
-def promising(features: Floats, residuals: Floats) -> Ints:
+def promising(features: Floats, residuals: Floats, credence: Floats | float = 1.0) -> Ints:
     """The columns of [row, feature] with the most sign of a bend or an interaction."""
     spread = features.std(axis=0)
     z = (features - features.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
     left = (residuals - residuals.mean()) / (residuals.std() or 1)
-    scores = np.maximum(_bend_scores(z, left), _interaction_scores(z, left))
+    scores = credence * np.maximum(_bend_scores(z, left), _interaction_scores(z, left))
     bar = min(PART_OF_BEST * scores.max(), BEYOND_DOUBT, np.sort(scores)[-FEWEST])
     return np.flatnonzero(scores >= bar)
 

@@ -98,6 +98,13 @@ class SmoothStage:
         count = len(self.frame.calendar.terms) + len(self.seen.control_terms)
         return self.pilot.baseline.shared.columns[:, :count]
 
+    @cached_property
+    def visibility(self) -> Floats:
+        """[channel] From 0 to 1: how far an effect of its likely size would show in the data."""
+        terms = self.terms(self._usual, self.adstock.at(self._usual)) * self._effect_prior[1]
+        precision = (self.pilot.model.unexplained(terms) ** 2).sum(axis=0)
+        return precision / (1 + precision)  # type: ignore[no-any-return]
+
     def without(self, correction: Floats) -> Self:
         """Learned again, with this [row] taken off the target."""
         baseline = replace(self.pilot.baseline, target=self.pilot.baseline.target - correction)

@@ -71,6 +71,7 @@ class Staged:
             features,
             fit.residuals[sample],
             self._seed + rung,
+            stage.visibility,
         ).times(1 if settings.tree_weight is None else settings.tree_weight)
         predicted = stage.forecast(fit, fold.test, fold.columns, test_stock)
         predicted += forest.predict(np.hstack([fold.test_context, test_stock]))[0]

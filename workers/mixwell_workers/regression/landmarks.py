@@ -30,7 +30,7 @@ RELATIVE_TOLERANCE = 0.004
 MOST = 64
 # Many groups keep fewer draws of their own movement.
 OWN_CELLS, FEWEST_OWN_DRAWS = 1_000_000, 20
-STEPS_TO_MODE, STEPS_TO_DRAW = 12, 12
+STEPS_TO_MODE, STEPS_TO_DRAW = 12, 14
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,9 @@ class Landmarks:
             return self.media.tangent(normals, len(root), read)
 
         start = np.repeat(self.mode, anchors.shape[1], axis=1)
-        return descend(tangent, response, anchors, start, STEPS_TO_DRAW)[0]
+        near, precision = descend(tangent, response, anchors, start, STEPS_TO_DRAW // 2)
+        anchors = anchors - self.media.narrowing(near, precision)
+        return descend(tangent, response, anchors, near, STEPS_TO_DRAW // 2)[0]
 
     def baseline(
         self, values: Floats, random: np.random.Generator, own: slice = slice(None)

@@ -177,6 +177,21 @@ class Media:
             first += count - 1
         return whole, slopes @ self.root
 
+    def narrowing(self, normals: Floats, precision: Floats) -> Floats:
+        """[free score, draw] The slope of the log of how narrow the posterior is, given its
+        `precision` [draw, score, score].
+
+        A large effect must be hit more exactly than a small one, so there is less of the posterior
+        around it. A search for modes does not see that, and would favour large effects.
+        """
+        determined = 1 - np.diagonal(np.linalg.inv(precision), axis1=1, axis2=2).T
+        places, slope = np.flatnonzero(self.free % PER_CHANNEL == 1), np.zeros_like(normals)
+        for place, (medium, scores, _) in zip(places, self.each(normals), strict=True):
+            low, middle, high = (medium.size.at(scores[SIZE] + step) for step in (-0.25, 0, 0.25))
+            slope[place] = determined[place] * np.log((high - middle) / (middle - low)) / 0.25
+            slope[0] += determined[place] * TOTAL_SHARE[1] * medium.pooled
+        return slope
+
     def at(self, sizes: Floats, shapes: Floats) -> tuple[Floats, Floats]:
         """Every channel's effects, end to end [row, draw], and the factors [channel, draw] from
         their coefficients to their sizes."""
