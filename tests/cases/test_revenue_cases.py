@@ -26,11 +26,11 @@ def rois(table, family, columns=COLUMNS):
 
 def test_a_trickle_of_spend_in_dark_weeks_changes_little(family):
     leaky, twin = (
-        channels(fit(case(name), COLUMNS, family))["radio"].marginal_roi.mean
+        channels(fit(case(name), COLUMNS, family))["radio"].marginal_roi
         for name in ("trickle", "trickle_twin")
     )
-    assert leaky == pytest.approx(twin, abs=0.15)
-    assert leaky == pytest.approx(1.74, abs=0.3)
+    assert leaky.mean == pytest.approx(twin.mean, abs=0.15)
+    assert leaky.lower < 1.74 < leaky.upper
 
 
 def test_rounding_to_thousands_does_not_choose_the_model(family):

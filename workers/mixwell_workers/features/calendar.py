@@ -143,8 +143,8 @@ def _spans(
 def _month_days(panel: Panel, settings: ModelSettings) -> tuple[int, ...]:
     """[period] Empty unless the periods are months of whole weeks."""
     periods, first_row = np.unique(panel.period, return_index=True)
-    steps = np.diff(np.asarray(panel.time[first_row], dtype=np.int64))
-    if panel.frequency != "month" or len(steps) < 3 or (steps % 7).any():
+    steps = np.diff(panel.time[first_row]).astype(np.int64)
+    if panel.frequency != "month" or len(steps) < 3 or np.remainder(steps, 7).any():
         return ()
     days = np.zeros(periods[-1] + 1, dtype=np.int64)
     measured = periods[1:] if settings.dated_by == "last_day" else periods[:-1]

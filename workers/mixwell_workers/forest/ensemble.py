@@ -73,7 +73,8 @@ def ensemble(
         stage, taken_off = stage.without(weight * unseen - taken_off), weight * unseen
         shapes = stage.refined([own.retention for own in shapes])
 
-    smooth, movements, evidence = stage.draws(np.random.default_rng([seed, 3]), DRAWS)
+    # These are too few to leave to the seed, which would then move the advice.
+    smooth, movements, evidence = stage.draws(np.random.default_rng(0), DRAWS)
     model = ForestFitted(
         frame=whole.frame,
         smooth=smooth,

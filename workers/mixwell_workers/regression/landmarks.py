@@ -111,10 +111,9 @@ class Landmarks:
     def draws(self, random: np.random.Generator, count: int, measured: bool = True) -> Floats:
         """[free score, draw] Refits to data with fresh noise, each under a prior that has been
         moved by a draw of itself. For a linear model, these are draws of the posterior."""
-        # Each draw has its opposite, which steadies the mean.
         equations = len(self.response) + len(self.measurements) * measured
-        luck = random.standard_normal((equations + len(self.mode), -(-count // 2)))
-        noise, anchors = np.split(np.hstack([luck, -luck])[:, :count], [equations])
+        noise = _balanced(random.standard_normal((equations, -(-count // 2))))[:, :count]
+        anchors = _balanced(random.standard_normal((len(self.mode), -(-count // 2))))[:, :count]
         return self.refits(anchors, noise)
 
     def refits(self, anchors: Floats, noise: Floats | None = None) -> Floats:
@@ -166,6 +165,16 @@ class Landmarks:
     def solved(self) -> Coefficients:
         """The baseline that goes with each of `curves`, then with the target."""
         return self.pilot.model.solve(np.c_[self.curves, self.pilot.baseline.target])
+
+
+def _balanced(normals: Floats) -> Floats:
+    """[line, twice the draws] With a mean of exactly 0 and, as far as the draws allow, a variance
+    of 1 and no correlation, so that a few draws depend little on the seed."""
+    if normals.size:
+        left, _, right = np.linalg.svd(normals, full_matrices=False)
+        normals = left @ right
+        normals /= np.sqrt(np.mean(normals**2, axis=1, keepdims=True))
+    return np.hstack([normals, -normals])
 
 
 def _mode(pilot: Pilot, measurements: Measurements, learns: bool) -> tuple[Floats, Floats]:
