@@ -97,15 +97,19 @@ class FittedRows:
         return {**errors(actual, self.mean[seen]), "coverage": coverage}
 
 
+def rmse(actual: Floats, predicted: Floats) -> float:
+    return float(np.sqrt(np.mean((actual - predicted) ** 2)))
+
+
 def errors(actual: Floats, predicted: Floats) -> dict[str, float | None]:
     """RMSE, NRMSE (over the range), MAPE (as a fraction) and R², or null where undefined."""
     if not len(actual):
         return dict.fromkeys(["rmse", "nrmse", "mape", "r2"])
-    rmse = float(np.sqrt(np.mean((actual - predicted) ** 2)))
+    error = rmse(actual, predicted)
     spread = float(np.ptp(actual))
     return {
-        "rmse": rmse,
-        "nrmse": rmse / spread if spread else None,
+        "rmse": error,
+        "nrmse": error / spread if spread else None,
         "mape": float(np.mean(np.abs(1 - predicted / actual))) if actual.all() else None,
-        "r2": 1 - rmse**2 / float(actual.var()) if spread else None,
+        "r2": 1 - error**2 / float(actual.var()) if spread else None,
     }

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.data.panel import Floats, Mask, Panel
-from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.fitted import FittedRows, rmse
 
 PERIODS_IN_SEASON = {"day": 364, "week": 52, "month": 12, "quarter": 4}
 # A holdout is short, so a small loss to a simpler forecast may be chance.
@@ -40,7 +40,7 @@ class Holdout:
 
     def error(self, rival: str | None = None) -> float:
         forecast = self.rivals[rival] if rival else self.fitted.mean
-        return float(np.sqrt(np.mean((self.fitted.panel.target - forecast) ** 2)))
+        return rmse(self.fitted.panel.target, forecast)
 
     def table(self) -> pl.DataFrame:
         return self.fitted.fitted_table().with_columns(**self.rivals)

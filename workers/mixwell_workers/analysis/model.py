@@ -67,6 +67,11 @@ def variant_sums(
             yield reduce(np.add, own, rest) if changed else rest.copy()
 
 
+def evenly(count: int, most: int) -> Ints:
+    """At most so many of the places up to `count`, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
 def in_blocks(
     size: int, rows: Mask, cores: int, work: Callable[[Ints], Outcome]
 ) -> Iterator[Outcome]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mixwell.data.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import read_archive, write_archive
-from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
+from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.movement import Movement, packed, unpacked
@@ -18,11 +18,6 @@ from mixwell_workers.features.saturation import CURVES
 
 # A prior-only run can imply rates that overflow.
 HIGHEST_LOG_RATE = 30
-
-
-def evenly(count: int, most: int) -> Ints:
-    """At most so many of the draws."""
-    return np.linspace(0, count - 1, min(most, count)).round().astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import numpy as np
 from mixwell.data.panel import Floats, Ints
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.model import evenly
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.bayes.model import BayesFitted, Draws, evenly
+from mixwell_workers.bayes.model import BayesFitted, Draws
 from mixwell_workers.bayes.priors import ChannelPrior
 from mixwell_workers.bayes.sampling import Sampled
 from mixwell_workers.features.movement import Movement

@@ -11,7 +11,7 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.results import ShapDependence
-from mixwell_workers.analysis.model import in_blocks
+from mixwell_workers.analysis.model import evenly, in_blocks
 from mixwell_workers.forest.model import ForestFitted, ForestPredictor
 from mixwell_workers.forest.parallel import each
 from mixwell_workers.forest.shapes import saturated
@@ -71,7 +71,7 @@ class Explanation:
             return np.concatenate(list(in_blocks(predictor.block_rows, chosen, cores, work)))
 
         trees = over_forests(explain, rows)
-        sample = rows[_spread(len(rows), INTERACTION_ROWS)]
+        sample = rows[evenly(len(rows), INTERACTION_ROWS)]
         pairs = over_forests(interact, sample) * scale[sample, None, None]
         terms = by_row(panel.rows_in(None), partial(_smooth_terms, predictor))
         centre = terms[panel.observed].mean(axis=0)
@@ -96,7 +96,7 @@ class Explanation:
         return dict(zip(self.panel.paid, (importance / importance.sum()).tolist(), strict=True))
 
     def dependence(self) -> list[ShapDependence]:
-        panel, shown = self.panel, _spread(len(self.panel), DEPENDENCE_POINTS)
+        panel, shown = self.panel, evenly(len(self.panel), DEPENDENCE_POINTS)
         amounts = np.hstack([panel.spend, panel.exposure[:, len(panel.paid) :]])
         curves = []
         for name, spend in zip(panel.channels, amounts.T, strict=True):
@@ -190,13 +190,8 @@ def _lowess(spend: Floats, values: Floats) -> Floats:
     span = max(2 / 3, tied + (1 - tied) / 2)
     line = lowess(values, spend, frac=span, it=0, delta=0.01 * np.ptp(spend))
     line = line[np.unique(line[:, 0], return_index=True)[1]]
-    return line[_spread(len(line), LOWESS_POINTS)].T  # type: ignore[no-any-return]
+    return line[evenly(len(line), LOWESS_POINTS)].T  # type: ignore[no-any-return]
 
 
 def _blocks(rows: Ints, fewest: int) -> list[Ints]:
     return np.array_split(rows, min(max(-(-len(rows) // BLOCK_ROWS), fewest), len(rows)))
-
-
-def _spread(count: int, most: int) -> Ints:
-    """At most so many of the places up to `count`, evenly spaced."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

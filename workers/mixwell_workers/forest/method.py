@@ -71,10 +71,6 @@ def splits(panel: Panel, settings: ForestModel) -> list[Split]:
     return found
 
 
-def rmse(actual: Floats, predicted: Floats) -> float:
-    return float(np.sqrt(np.mean((actual - predicted) ** 2)))
-
-
 def rssd(effects: Floats, spend: Floats) -> float:
     """The distance between the paid channels' shares of effect and of spend."""
     shares = [own / (np.abs(own).sum() or 1) for own in (effects[: len(spend)], spend)]

@@ -10,12 +10,13 @@ import numpy as np
 from mixwell.data.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Window, settled
 from mixwell.schemas.forest import ForestModel
+from mixwell_workers.analysis.fitted import rmse
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.growing import grow
-from mixwell_workers.forest.method import Built, Score, rmse, rssd, splits
+from mixwell_workers.forest.method import Built, Score, rssd, splits
 from mixwell_workers.forest.model import DRAWS, MEMBERS, Context, ForestFitted, Noise
 from mixwell_workers.forest.parallel import each
 from mixwell_workers.forest.shapes import Shapes

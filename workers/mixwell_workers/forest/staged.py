@@ -7,12 +7,13 @@ import numpy as np
 from mixwell.data.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
+from mixwell_workers.analysis.fitted import rmse
 from mixwell_workers.analysis.holdout import without_targets
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.candidates import Candidate, Space
 from mixwell_workers.forest.ensemble import FORESTS, ensemble, tree_context
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.method import Built, Score, Split, rmse, rssd, splits
+from mixwell_workers.forest.method import Built, Score, Split, rssd, splits
 from mixwell_workers.forest.parallel import each
 from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.smooth import SmoothStage
