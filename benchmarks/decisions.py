@@ -15,7 +15,7 @@ import polars as pl
 from scipy.optimize import minimize
 
 from benchmarks.harness import holds, mean_and_error, service
-from mixwell.data.panel import Floats, Mask
+from mixwell.panel.panel import Floats, Mask
 from mixwell.schemas.simulations import RevenueSimulation, SiteSimulation
 from mixwell_workers.simulation.generate import simulate
 from mixwell_workers.simulation.simulated import Simulated

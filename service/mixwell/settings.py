@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from mixwell.data.limits import Limits
+from mixwell.ingest.limits import Limits
 
 MB = 1_000_000
 Seconds = Annotated[float, Field(gt=0)]

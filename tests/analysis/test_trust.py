@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.assembly import assemble
-from mixwell.data.headroom import headroom
+from mixwell.panel.assembly import assemble
+from mixwell.planning.headroom import headroom
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.results import FORMAT_VERSION
 from mixwell_workers.analysis.archive import read_archive, write_archive

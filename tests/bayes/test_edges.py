@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import InvalidInputError

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from cmdstanpy import CmdStanModel
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.simulations import RevenueSimulation, SiteSimulation
 from mixwell_stan.programs import executable

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.counts.sample import counts_program, rough_fit

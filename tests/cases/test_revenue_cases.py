@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError
 from tests.support.fits import FAMILIES, channels, checks, fit

@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 import xlsxwriter
 
-from mixwell.data.limits import Limits
-from mixwell.data.reading import read_table
+from mixwell.ingest.limits import Limits
+from mixwell.ingest.reading import read_table
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import InvalidInputError
 

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.assembly import assemble
-from mixwell.data.limits import Limits
-from mixwell.data.plans import with_plan
-from mixwell.data.preparation import prepare
+from mixwell.ingest.limits import Limits
+from mixwell.models.preparation import prepare
+from mixwell.panel.assembly import assemble
+from mixwell.planning.plans import with_plan
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.fits import FitRequest
 

@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from mixwell.data.conventions import with_conventions
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
+from mixwell.panel.conventions import with_conventions
 from mixwell.schemas.fits import FitRequest
 
 WEEKS = [date(2024, 1, 7) + timedelta(weeks=week) for week in range(30)]

@@ -3,8 +3,8 @@ from math import log
 
 import pytest
 
-from mixwell.data.events import build_panel
-from mixwell.data.limits import Limits
+from mixwell.ingest.limits import Limits
+from mixwell.panel.events import build_panel
 from mixwell.schemas.datasets import PanelRequest
 
 # The first of January 2024 is a Monday.

@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from mixwell.data.export import write_table
-from mixwell.data.limits import Limits, TooLargeError
+from mixwell.ingest.export import write_table
+from mixwell.ingest.limits import Limits, TooLargeError
 
 CLEAN = "week,site,screens,tv\n2024-01-01,Zürich,3,1.5\n2024-01-08,007,0,20\n2024-01-15,NA,4,0.25\n"
 HEADER, *LINES = CLEAN.splitlines(keepends=True)
@@ -246,7 +246,7 @@ def test_json_gives_one_table_however_it_is_batched(read, monkeypatch):
     rows = [{"a": 1, "c": None}, {}, {"b": "},{ é", "a": 2.5}, {"c": True, "b": 7}]
     whole = read(json.dumps(rows, ensure_ascii=False, indent=1))[0]
     assert whole.rows() == [(1, None, None), (None,) * 3, (2.5, None, "},{ é"), (None, True, "7")]
-    monkeypatch.setattr("mixwell.data.files.records.BATCH_BYTES", 1)
+    monkeypatch.setattr("mixwell.ingest.files.records.BATCH_BYTES", 1)
     assert read("\n".join(map(json.dumps, rows)))[0].equals(whole)
 
 

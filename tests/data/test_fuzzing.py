@@ -11,7 +11,7 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mixwell.data.assembly import assemble
+from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import InvalidInputError
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.decisions.allocations import prepare_allocation
-from mixwell.data.decisions.scenarios import PLAN_FILE, Allocated, prepare_scenario
+from mixwell.planning.allocations import prepare_allocation
+from mixwell.planning.scenarios import PLAN_FILE, Allocated, prepare_scenario
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.scenarios import ScenarioRequest

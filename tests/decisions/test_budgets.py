@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.schemas.results import Check, Health
 from mixwell.schemas.simulations import RevenueSimulation

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.decisions.comparisons import prepare_comparison
+from mixwell.planning.comparisons import prepare_comparison
 from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.problems import InvalidInputError

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.data.assembly import assemble
+from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.model import ModelSettings
 from mixwell_workers.features.calendar import Calendar

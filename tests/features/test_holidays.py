@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from mixwell.data.holidays import DAY_OFF, holiday_fault, public_days, trading_days
+from mixwell.models.holidays import DAY_OFF, holiday_fault, public_days, trading_days
 from mixwell.schemas.model import ModelSettings
 from mixwell_workers.features.calendar import Calendar
 from tests.features.test_calendar import marked, panel_of

@@ -3,7 +3,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mixwell.data.assembly import assemble
+from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell_workers.features.lags import Timeline, lag_weights
 from tests.bayes.plain import exposure_before

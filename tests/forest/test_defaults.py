@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.problems import InvalidInputError
 from tests.support.forests import SHOP, forest_request, resolve, shop
 

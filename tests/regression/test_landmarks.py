@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.amounts.problem import Problem
 from mixwell_workers.bayes.design import Design

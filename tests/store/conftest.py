@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from mixwell.data.description import describe
+from mixwell.ingest.description import describe
 from mixwell.parquet import to_parquet
 from mixwell.settings import load_settings
 from mixwell.store import datasets, jobs, open_store

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
-from mixwell.data.description import describe
+from mixwell.ingest.description import describe
 from mixwell.schemas.jobs import JobError
 from mixwell.store import datasets, jobs, leases, outputs, trash
 from mixwell.store.errors import NotFoundError, UnavailableError

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.simulations import RevenueSimulation
 from mixwell_workers.jobs.fit import run_fit

@@ -13,7 +13,7 @@ from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.uploads import Upload, new_dataset, read_upload, spool
-from mixwell.data.events import build_panel
+from mixwell.panel.events import build_panel
 from mixwell.schemas.datasets import PanelRequest
 from mixwell.schemas.jobs import Dataset, Page
 from mixwell.store import datasets, removal

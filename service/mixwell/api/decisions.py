@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Checked, Submit
-from mixwell.data.decisions.allocations import prepare_allocation
-from mixwell.data.decisions.comparisons import prepare_comparison
-from mixwell.data.decisions.scenarios import PLAN_FILE, Allocated, prepare_scenario
+from mixwell.planning.allocations import prepare_allocation
+from mixwell.planning.comparisons import prepare_comparison
+from mixwell.planning.scenarios import PLAN_FILE, Allocated, prepare_scenario
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.jobs import Job, Kind, Queue

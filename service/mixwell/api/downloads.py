@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from mixwell.api.context import Arguments, Caller
 from mixwell.api.holdings import Holdings
-from mixwell.data.export import write_table
+from mixwell.ingest.export import write_table
 from mixwell.schemas.jobs import Format
 
 _MEDIA_TYPES = {

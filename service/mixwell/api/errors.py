@@ -11,7 +11,7 @@ from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
 from mixwell.api.validation import problems_of
-from mixwell.data.limits import TooLargeError
+from mixwell.ingest.limits import TooLargeError
 from mixwell.schemas.jobs import ProblemDocument
 from mixwell.schemas.problems import InvalidInputError, Problem
 from mixwell.store import errors as store

@@ -8,8 +8,8 @@ from mixwell.api.context import Caller
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Checked, Submit
-from mixwell.data.conventions import with_conventions
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
+from mixwell.panel.conventions import with_conventions
 from mixwell.schemas.fits import FitCheck, FitRequest
 from mixwell.schemas.jobs import Job
 

@@ -11,7 +11,7 @@ from mixwell.api.context import Caller, JobId
 from mixwell.api.downloads import download
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
-from mixwell.data.findings import listed
+from mixwell.ingest.findings import listed
 from mixwell.report import vega
 from mixwell.report.drawing import draw
 from mixwell.report.kinds import report_of

@@ -8,7 +8,7 @@ from mixwell.api.context import Caller, JobId
 from mixwell.api.fits import submit_fit
 from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Submit
-from mixwell.data.trials import trial_request
+from mixwell.models.trials import trial_request
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.jobs import Job
 from mixwell.schemas.results import FitSummary

@@ -15,7 +15,7 @@ from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from mixwell.api.holdings import Holdings
-from mixwell.data.reading import read_table
+from mixwell.ingest.reading import read_table
 from mixwell.schemas.datasets import Description, UploadOptions
 from mixwell.schemas.problems import invalid
 from mixwell.store import datasets

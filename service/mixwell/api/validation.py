@@ -7,7 +7,7 @@ from fastapi import Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 
-from mixwell.data.findings import did_you_mean, shortened
+from mixwell.ingest.findings import did_you_mean, shortened
 from mixwell.schemas.problems import InvalidInputError, Problem
 
 _MOST = 200

@@ -90,7 +90,7 @@ def describe(
 ) -> None:
     """Upload a file, and show how each of its columns is understood."""
     from mixwell.cli.printing import print_json, print_table, say
-    from mixwell.data.findings import shortened
+    from mixwell.ingest.findings import shortened
     from mixwell.report.tables import Table
 
     with connected(url, data_dir, as_json) as client:

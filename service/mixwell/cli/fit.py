@@ -165,7 +165,7 @@ def _add_obvious_roles(columns: Request, dataset: "Dataset") -> None:
 
 
 def _check_target(columns: Request, dataset: "Dataset", file: Path | None) -> None:
-    from mixwell.data.findings import listed
+    from mixwell.ingest.findings import listed
     from mixwell.schemas.problems import invalid
 
     if columns.get("target"):

@@ -120,7 +120,7 @@ def download(
     from concurrent.futures import ThreadPoolExecutor
 
     from mixwell.cli.printing import print_json, say
-    from mixwell.data.findings import did_you_mean
+    from mixwell.ingest.findings import did_you_mean
     from mixwell.schemas.problems import invalid
 
     with connected(url, data_dir, as_json) as client:

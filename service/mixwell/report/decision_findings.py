@@ -1,6 +1,6 @@
 """What a scenario, an allocation or a comparison found, in plain words."""
 
-from mixwell.data.findings import counted
+from mixwell.ingest.findings import counted
 from mixwell.report.words import (
     amount,
     between,

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from mixwell.data.findings import counted
+from mixwell.ingest.findings import counted
 from mixwell.report.charts import comparisons, plans
 from mixwell.report.content import Figure, Listing, Report, Section
 from mixwell.report.opening import opening, unit_of

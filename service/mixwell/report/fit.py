@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.findings import counted
+from mixwell.ingest.findings import counted
 from mixwell.report.charts import channels, curves, diagnostics, groups, series
 from mixwell.report.content import Listing, Report, Section
 from mixwell.report.findings import outcome

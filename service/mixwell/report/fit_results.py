@@ -7,8 +7,9 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Frequency, Panel
-from mixwell.data.preparation import fitted_panel
+from mixwell.ingest.periods import Frequency
+from mixwell.models.preparation import fitted_panel
+from mixwell.panel.panel import Panel
 from mixwell.report import vega
 from mixwell.report.words import level
 from mixwell.schemas.results import ChannelResult, Curves, FitSummary, Shares

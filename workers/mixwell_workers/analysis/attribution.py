@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mixwell.data.findings import figure
-from mixwell.data.headroom import headroom
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.ingest.findings import figure
+from mixwell.panel.panel import Floats, Mask, Panel
+from mixwell.planning.headroom import headroom
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import ChannelResult, ChannelShare, ResponseCurve, Shares
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals

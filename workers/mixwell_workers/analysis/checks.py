@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from mixwell.data.findings import figure, listed
+from mixwell.ingest.findings import figure, listed
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.estimates import estimate

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.analysis.model import BLOCK_CELLS, FittedModel, in_blocks
 
 

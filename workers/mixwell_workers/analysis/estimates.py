@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.base import Estimate
 
 

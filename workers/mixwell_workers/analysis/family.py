@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Check, Parameter, ShapDependence
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.model import FittedModel

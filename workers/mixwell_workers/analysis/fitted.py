@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.analysis.counterfactual import one_at_a_time
 from mixwell_workers.analysis.estimates import ends
 from mixwell_workers.analysis.model import FittedModel, in_blocks

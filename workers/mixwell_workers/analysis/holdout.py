@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell_workers.analysis.fitted import FittedRows, rmse
 
 PERIODS_IN_SEASON = {"day": 364, "week": 52, "month": 12, "quarter": 4}

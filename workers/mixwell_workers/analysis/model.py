@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 
 Outcome = TypeVar("Outcome")
 

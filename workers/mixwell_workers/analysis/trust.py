@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixwell.data.findings import listed
-from mixwell.data.panel import Floats
+from mixwell.ingest.findings import listed
+from mixwell.panel.panel import Floats
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import MEASURED, Check
 from mixwell_workers.analysis.attribution import Attribution

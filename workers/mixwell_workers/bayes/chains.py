@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from cmdstanpy import CmdStanModel
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.work import WorkError, Workspace
 
 logging.getLogger("cmdstanpy").disabled = True

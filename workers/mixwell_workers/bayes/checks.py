@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import beta
 
-from mixwell.data.findings import figure
-from mixwell.data.panel import Floats
+from mixwell.ingest.findings import figure
+from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check, Verdict
 from mixwell_workers.analysis.checks import about, coverage_check, judged
 from mixwell_workers.analysis.counterfactual import totals

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from arviz_stats.base import array_stats
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 
 GOOD_R_HAT, USABLE_R_HAT = 1.01, 1.05
 GOOD_ESS, USABLE_ESS = 400, 100

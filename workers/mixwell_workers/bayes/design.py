@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.defaults.bayes_checks import pools_groups
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.models.bayes_checks import pools_groups
+from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell.schemas.bayes import BayesModel, LiftTest
 from mixwell.schemas.columns import Channel
 from mixwell_workers.bayes.structure import Structure

@@ -1,6 +1,6 @@
 """A Bayesian fit, from panel to results."""
 
-from mixwell.data.panel import Panel
+from mixwell.panel.panel import Panel
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Check

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.chains import Chains
 
 # Stan factorises a dense metric at every draw, which costs more than it saves beyond this size.

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure

@@ -8,7 +8,7 @@ import polars as pl
 import xarray as xr
 from numpy.typing import NDArray
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.estimates import band, estimate
 from mixwell_workers.bayes.chains import Values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.model import evenly

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.columns import Channel
 from mixwell.schemas.priors import Belief, ChannelPriors

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from cmdstanpy import CmdStanModel
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel
 from mixwell_stan.programs import executable

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import Schema, settled
 from mixwell.schemas.bayes import COUNT_LIKELIHOODS, BayesModel, Likelihood
 from mixwell.schemas.columns import Channel

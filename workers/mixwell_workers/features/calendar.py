@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixwell.data.holidays import listed_days, public_days, trading_days
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.models.holidays import listed_days, public_days, trading_days
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings, TradingDay
 

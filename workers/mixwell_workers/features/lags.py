@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.features.calendar import YEAR
 
 WEEKS = 52

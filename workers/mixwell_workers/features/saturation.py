@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.panel.panel import Floats, Panel
 
 
 def typical_levels(exposure: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.features.lags import Timeline, lag_weights
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.shapes import Shapes

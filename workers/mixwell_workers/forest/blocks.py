@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.data.panel import Ints, Panel
+from mixwell.panel.panel import Ints, Panel
 
 FEWEST_SHARED_BLOCKS = 20
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.panel import Floats
-from mixwell.data.trials import retention_column
+from mixwell.models.trials import retention_column
+from mixwell.panel.panel import Floats
 from mixwell.schemas.base import settled
 from mixwell.schemas.columns import Channel
 from mixwell.schemas.forest import ForestModel, TreeSpace

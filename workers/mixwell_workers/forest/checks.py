@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixwell.data.findings import counted, figure, listed
-from mixwell.data.panel import Panel
+from mixwell.ingest.findings import counted, figure, listed
+from mixwell.panel.panel import Panel
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import coverage_check, judged
 from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.blocks import random_blocks

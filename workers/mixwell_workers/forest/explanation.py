@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.results import ShapDependence
 from mixwell_workers.analysis.model import evenly, in_blocks
 from mixwell_workers.forest.model import ForestFitted, ForestPredictor

@@ -4,7 +4,7 @@ from time import perf_counter
 
 from threadpoolctl import threadpool_limits
 
-from mixwell.data.panel import Panel
+from mixwell.panel.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.forest import ForestModel

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from mixwell.data.defaults.baseline import are_tallies
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.models.baseline import are_tallies
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Schema, settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.features.calendar import Calendar

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.forest import Estimator
 from mixwell_workers.forest.candidates import TreeSettings
 from mixwell_workers.forest.trees import Trees

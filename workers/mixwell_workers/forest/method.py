@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from mixwell.data.defaults.forest import least_training_periods
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.models.forest import least_training_periods
+from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.candidates import Candidate

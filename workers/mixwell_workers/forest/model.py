@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import Archive, read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous

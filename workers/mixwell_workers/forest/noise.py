@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.forest.model import DRAWS, Noise
 from mixwell_workers.forest.smooth import SmoothStage
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.attribution import MARGIN
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals

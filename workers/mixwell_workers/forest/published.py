@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.base import Window, settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.fitted import rmse

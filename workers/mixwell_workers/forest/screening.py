@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.forest import Estimator
 from mixwell_workers.forest.candidates import TreeSettings
 from mixwell_workers.forest.growing import grow

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.defaults.baseline import HALF_SATURATION
-from mixwell.data.panel import Floats, Mask
+from mixwell.models.baseline import HALF_SATURATION
+from mixwell.panel.panel import Floats, Mask
 from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.regression.priors import HILL_SLOPE, Law, ShapePrior
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from mixwell.data.panel import Floats, Panel
+from mixwell.panel.panel import Floats, Panel
 from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.features.saturation import CURVES

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.panel import Panel
+from mixwell.panel.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.fitted import rmse

@@ -3,7 +3,7 @@
 import numpy as np
 from shap import TreeExplainer
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.forest.trees import Trees
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats, Mask
+from mixwell.panel.panel import Floats, Mask
 from mixwell.schemas.base import settled
 from mixwell_workers.forest.candidates import Setting
 from mixwell_workers.forest.method import Score

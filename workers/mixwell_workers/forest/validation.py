@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.fitted import FittedRows

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mixwell.data.decisions.allocations import prepare_allocation
+from mixwell.planning.allocations import prepare_allocation
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell_workers.analysis.decisions.allocation import run_allocation
 from mixwell_workers.jobs.families import load_model

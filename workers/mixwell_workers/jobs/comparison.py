@@ -1,7 +1,7 @@
 """A comparison: stored fits side by side, and refitted on the same folds."""
 
-from mixwell.data.decisions.comparisons import Contender, prepare_comparison
-from mixwell.data.panel import Panel
+from mixwell.panel.panel import Panel
+from mixwell.planning.comparisons import Contender, prepare_comparison
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Shares

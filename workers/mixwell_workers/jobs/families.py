@@ -4,7 +4,7 @@ Each is imported when it is asked for: a job pays for one family's libraries, an
 loads without any of them.
 """
 
-from mixwell.data.panel import Panel
+from mixwell.panel.panel import Panel
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.model import FittedModel

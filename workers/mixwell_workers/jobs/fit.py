@@ -4,8 +4,8 @@ from time import perf_counter
 
 import polars as pl
 
-from mixwell.data.conventions import with_conventions
-from mixwell.data.preparation import prepare
+from mixwell.models.preparation import prepare
+from mixwell.panel.conventions import with_conventions
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mixwell.data.description import describe
+from mixwell.ingest.description import describe
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.truth import Truth
 from mixwell.store import Store, datasets, outputs

@@ -1,6 +1,6 @@
 """A scenario: a stored fit predicts a changed or future plan."""
 
-from mixwell.data.decisions.scenarios import PLAN_FILE, Allocated, prepare_scenario
+from mixwell.planning.scenarios import PLAN_FILE, Allocated, prepare_scenario
 from mixwell.schemas.scenarios import ScenarioRequest
 from mixwell_workers.analysis.decisions.scenario import run_scenario
 from mixwell_workers.jobs.families import load_model

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.features.calendar import Calendar
 from mixwell_workers.features.lags import follows_previous
 from mixwell_workers.features.movement import (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 
 Tangent = Callable[[Floats], tuple[Floats, Floats]]
 """From normals [parameter, draw] to fitted values [row, draw] and slopes [draw, row, parameter]."""

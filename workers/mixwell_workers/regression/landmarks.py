@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import qr
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.regression.descent import descend
 from mixwell_workers.regression.media import Media

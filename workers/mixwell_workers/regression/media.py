@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints, Mask
+from mixwell.panel.panel import Floats, Ints, Mask
 from mixwell_workers.features.lags import lag_weights
 from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.regression.priors import (

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from mixwell.data.panel import Floats, Ints, Mask
+from mixwell.panel.panel import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.regression.baseline import Baseline, within_sd
 from mixwell_workers.regression.media import DELAY, PER_CHANNEL, Media

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell_workers.features.scales import netness
 from mixwell_workers.regression.media import Media
 from mixwell_workers.regression.pilot import Pilot

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtr
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 
 Pair = tuple[float, float]
 

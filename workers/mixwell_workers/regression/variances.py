@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.stats import t as student_t
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.regression.baseline import Baseline, Terms, usual_change, within_sd
 from mixwell_workers.regression.mixed import Coefficients, Errors, MixedModel
 

@@ -7,7 +7,7 @@ nothing. Returns diminish as 1 - exp(-x), a form that no model here uses.
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.simulations import RevenueSimulation
 from mixwell.schemas.truth import TrueParameter

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.truth import TrueChannel, TrueParameter, Truth
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import invalid
 from mixwell.schemas.simulations import SiteSimulation

@@ -22,7 +22,7 @@ from mixwell import memory
 from mixwell.api.computing.process import Process, Source
 from mixwell.api.holdings import Holdings
 from mixwell.api.turns import Turns
-from mixwell.data.limits import TooLargeError
+from mixwell.ingest.limits import TooLargeError
 from mixwell.settings import MB, Settings
 from mixwell.store.errors import UnavailableError
 

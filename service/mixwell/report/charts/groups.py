@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mixwell.data.defaults.baseline import is_count
+from mixwell.models.baseline import is_count
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart
 from mixwell.report.content import Figure

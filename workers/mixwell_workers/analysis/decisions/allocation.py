@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from mixwell.data.decisions.allocations import Allocation
-from mixwell.data.decisions.budgets import Budget
-from mixwell.data.decisions.scenarios import PLAN_FILE, packed
-from mixwell.data.decisions.situation import Situation
-from mixwell.data.decisions.visits import Visiting
-from mixwell.data.findings import listed
-from mixwell.data.panel import Floats, Panel
+from mixwell.ingest.findings import listed
+from mixwell.panel.panel import Floats, Panel
+from mixwell.planning.allocations import Allocation
+from mixwell.planning.budgets import Budget
+from mixwell.planning.scenarios import PLAN_FILE, packed
+from mixwell.planning.situation import Situation
+from mixwell.planning.visits import Visiting
 from mixwell.schemas.allocations import AllocatedChannel, AllocationRequest, AllocationSummary
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.problems import Problem

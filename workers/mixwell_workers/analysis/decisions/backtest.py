@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from mixwell.data.decisions.comparisons import Contender
-from mixwell.data.panel import Floats, Ints, Panel
+from mixwell.panel.panel import Floats, Ints, Panel
+from mixwell.planning.comparisons import Contender
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.comparisons import Fold
 from mixwell.schemas.fits import FitRequest

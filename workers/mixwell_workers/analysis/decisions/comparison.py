@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from mixwell.data.decisions.comparisons import Comparison, Contender
-from mixwell.data.findings import figure
-from mixwell.data.panel import Panel
+from mixwell.ingest.findings import figure
+from mixwell.panel.panel import Panel
+from mixwell.planning.comparisons import Comparison, Contender
 from mixwell.schemas.base import settled
 from mixwell.schemas.comparisons import (
     ChannelView,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from mixwell.data.decisions.scenarios import Scenario, rows_to_come
+from mixwell.planning.scenarios import Scenario, rows_to_come
 from mixwell.schemas.base import Estimate, Time, Window, settled
 from mixwell.schemas.scenarios import Goal, GoalResult, LikelyTime
 from mixwell_workers.analysis.decisions.forecast import Forecast, numbered

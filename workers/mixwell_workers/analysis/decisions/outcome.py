@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from mixwell.data.decisions.situation import Situation
-from mixwell.data.panel import Floats, Mask, Panel
+from mixwell.panel.panel import Floats, Mask, Panel
+from mixwell.planning.situation import Situation
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.model import FittedModel
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixwell.data.decisions.budgets import Spending
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
+from mixwell.planning.budgets import Spending
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mixwell.data.decisions.scenarios import Scenario
+from mixwell.planning.scenarios import Scenario
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import Provenance
 from mixwell.schemas.scenarios import AfterEnd, ScenarioChannel, ScenarioSummary

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from mixwell.data.decisions.visits import Visiting
-from mixwell.data.panel import Floats, Ints, Mask
+from mixwell.panel.panel import Floats, Ints, Mask
+from mixwell.planning.visits import Visiting
 from mixwell_workers.analysis.decisions.forecast import numbered
 from mixwell_workers.analysis.decisions.separable import SOLVER_OPTIONS
 from mixwell_workers.analysis.model import FittedModel, in_blocks

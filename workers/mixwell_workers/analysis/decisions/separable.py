@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 
 PIECES_PER_KNOT = 6
 # A limit on nodes, unlike one on time, gives the same answer on every machine.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixwell.data.decisions.budgets import Budget
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
+from mixwell.planning.budgets import Budget
 from mixwell.schemas.problems import invalid
 from mixwell_workers.analysis.decisions.response import Response
 from mixwell_workers.analysis.decisions.separable import best_on_curves

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.bayes.amounts.problem import Problem

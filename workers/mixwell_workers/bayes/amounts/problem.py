@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import ndtr
 from scipy.stats import t as student_t
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.columns import Channel
 from mixwell_workers.bayes.design import Design

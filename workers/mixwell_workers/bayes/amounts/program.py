@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.amounts.problem import Problem
 from mixwell_workers.bayes.priors import shape_data, unbounded_fraction
 from mixwell_workers.bayes.sampling import Program

@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.checks import units_check
 from mixwell_workers.bayes.amounts.checks import lift_surprises, residual_checks

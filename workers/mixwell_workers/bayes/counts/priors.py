@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mixwell.data.panel import Floats, Ints
+from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.columns import Channel
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import ChannelPrior, channel_priors

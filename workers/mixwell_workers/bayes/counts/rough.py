@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.counts.priors import Priors
 from mixwell_workers.bayes.counts.shapes import ShapeSpace
 from mixwell_workers.bayes.counts.working import Working

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 from scipy.stats import truncnorm
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence

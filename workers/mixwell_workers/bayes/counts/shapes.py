@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from mixwell.data.panel import Floats, Mask
+from mixwell.panel.panel import Floats, Mask
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import ChannelPrior
 from mixwell_workers.regression.priors import HILL_SLOPE, PriorOn

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell.schemas.bayes import Likelihood
 from mixwell_workers.bayes.counts.rough import RoughFit
 from mixwell_workers.bayes.design import Design

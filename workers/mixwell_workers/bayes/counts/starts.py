@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, softmax
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.chains import Point
 from mixwell_workers.bayes.counts.rough import RoughFit
 from mixwell_workers.bayes.counts.stan_data import StanData

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixwell.data.panel import Floats
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.design import Design
 
 

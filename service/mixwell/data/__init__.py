@@ -1,1 +1,0 @@
-"""From a file to a typed table to a checked panel."""

@@ -1,1 +1,0 @@
-"""Every choice that a request leaves open, made from the data."""

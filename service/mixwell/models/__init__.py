@@ -1,0 +1,1 @@
+"""What can be fitted, and every choice that a request leaves open, made from the data."""
