@@ -6,6 +6,7 @@ import polars as pl
 
 from mixwell.models.preparation import prepare
 from mixwell.panel.conventions import with_conventions
+from mixwell.panel.storage import PANEL_FILE, FittedData
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth
@@ -80,5 +81,9 @@ def run_fit(
         summary,
         documents={"shares": attribution.shares(fit.shap_shares), "curves": curves},
         tables=tables | fit.tables,
-        files={"model.npz": fit.model.to_bytes()} | fit.files,
+        files={
+            "model.npz": fit.model.to_bytes(),
+            PANEL_FILE: FittedData.of(panel, table).to_bytes(),
+            **fit.files,
+        },
     )
