@@ -12,6 +12,8 @@ Verdict = Literal["pass", "review", "fail"]
 FORMAT_VERSION = 2
 # From this much evidence, an estimate is called measured and not assumed.
 MEASURED = 0.5
+# The checks that ask whether the channels caused what they are credited with.
+CAUSAL_CHECKS = ("future_exposure", "feedback")
 
 
 def newer_format(version: int) -> str:
@@ -57,6 +59,11 @@ class Health(Schema):
         order: list[Verdict] = ["pass", "review", "fail"]
         worst = max((order.index(check.verdict) for check in checks), default=0)
         return cls(verdict=order[worst], checks=checks)
+
+    @property
+    def causal_doubts(self) -> list[Check]:
+        """The checks which suggest that the target moves the channels, and not only the reverse."""
+        return [own for own in self.checks if own.name in CAUSAL_CHECKS and own.verdict != "pass"]
 
 
 class Parameter(Schema):
