@@ -19,6 +19,10 @@ class Channel(Schema):
     """The modelled column: spend, impressions, clicks or visits."""
     spend: Name | None = None
     """The column that holds its cost. By default a channel is its own spend."""
+    label: Name | None = None
+    """What reports call it."""
+    category: Name | None = None
+    """Channels that share one, such as `Digital`, are also reported and bounded together."""
     kernel: Kernel | None = None
     """How the effect spreads over lags."""
     saturation: Saturation | None = None
@@ -63,6 +67,20 @@ class Columns(Schema):
         """Paid channels, then organic ones: the order of a panel's exposure columns."""
         listed = [*self.channels, *self.organic]
         return [Channel(name=item) if isinstance(item, str) else item for item in listed]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What each channel is called."""
+        return {channel.name: channel.label or channel.name for channel in self.all_channels}
+
+    @property
+    def categories(self) -> dict[str, list[str]]:
+        """The paid channels of each."""
+        found: dict[str, list[str]] = {}
+        for channel in self.all_channels[: len(self.channels)]:
+            if channel.category:
+                found.setdefault(channel.category, []).append(channel.name)
+        return found
 
     def with_channels(self, channels: list[Channel]) -> "Columns":
         """These columns, with `all_channels` replaced."""

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
+from mixwell_workers.features.parts import Parts
 
 Outcome = TypeVar("Outcome")
 
@@ -28,6 +29,10 @@ class Predictor(Protocol):
 
         A scale multiplies a channel in every period, its history included.
         """
+
+    def parts(self, rows: Ints, baseline: Floats) -> Parts:
+        """What each control, the trend, the season and holidays add to `baseline`, the mean target
+        [row, draw] with no channel. The rest of it is the level. The panel is the fit's own."""
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         """[row, draw] Targets that might be seen, given these means."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import exprel
 
 from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import read_archive, write_archive
@@ -14,6 +15,7 @@ from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.movement import Movement, packed, unpacked
+from mixwell_workers.features.parts import Departures, Parts
 from mixwell_workers.features.saturation import CURVES
 
 # A prior-only run can imply rates that overflow.
@@ -96,7 +98,7 @@ class BayesFitted:
 class BayesPredictor:
     def __init__(self, model: BayesFitted, panel: Panel, unscaled: Panel | None) -> None:
         self.structure, self.posterior, self.panel = model.structure, model.posterior, panel
-        structure, posterior = self.structure, self.posterior
+        self.model, structure, posterior = model, self.structure, self.posterior
         self.timeline = structure.timeline(panel)
         self.unscaled = None if unscaled is None else structure.timeline(unscaled)
         self.baseline = structure.baseline(panel)
@@ -158,6 +160,19 @@ class BayesPredictor:
                 np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
             link *= multiplier
             yield link
+
+    def parts(self, rows: Ints, baseline: Floats) -> Parts:
+        parts, unit = self._departures.of(rows), self.multiplier[rows, None]
+        if self.structure.is_count:
+            # Factors share what they add together by their logarithms, so no order matters.
+            unit = baseline * exprel(-sum(parts.values()))
+        return {part: link * unit for part, link in parts.items()}
+
+    @cached_property
+    def _departures(self) -> Departures:
+        panel, calendar = self.panel, self.structure.calendar
+        slopes = np.roll(self.posterior.slopes, -len(panel.control_terms), axis=0)
+        return Departures(panel, calendar, lambda own: own.controls, slopes, self.model.movements)
 
     def _stocks(self, timeline: Timeline, rows: Ints) -> list[Floats]:
         """For each channel, [row, draw]."""

@@ -81,10 +81,13 @@ class Frame(Schema):
         return np.array(self.typical) * self._reach(panel) ** np.array(self.channel_grows)  # type: ignore[no-any-return]
 
     def columns(self, panel: Panel) -> Floats:
-        """[row, term] The calendar's terms, then the controls: flags, or standardised numbers."""
+        """[row, term] The calendar's terms, then the controls."""
+        return np.hstack([self.calendar.columns(panel), self.controls(panel)])
+
+    def controls(self, panel: Panel) -> Floats:
+        """[row, control term] Flags, or standardised numbers."""
         controls = panel.controls / self._reach(panel) ** np.array(self.control_grows)
-        standardised = (controls - self.control_centre) / self.control_spread
-        return np.hstack([self.calendar.columns(panel), standardised])
+        return (controls - self.control_centre) / self.control_spread  # type: ignore[no-any-return]
 
     def _level(self, panel: Panel) -> Floats:
         return np.append(self.level, 1.0)[self.known_group(panel)]

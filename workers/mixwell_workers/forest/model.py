@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from mixwell_workers.analysis.archive import Archive, read_archive, write_archiv
 from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.movement import Movement, packed, unpacked
+from mixwell_workers.features.parts import Departures, Part, Parts
 from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
@@ -192,6 +194,33 @@ class ForestPredictor:
             mean += np.vstack(corrections).T @ model.mix
             mean *= scale
             yield np.maximum(mean, 0, out=mean) if model.frame.counts else mean
+
+    def parts(self, rows: Ints, baseline: Floats) -> Parts:
+        """The trees' corrections are shared out by moving one feature after another."""
+        model, context, parts = self.model, self.model.context, self._departures.of(rows)
+        ordinary = self.columns[rows] - self._departures.columns[rows]
+        features = context.features(ordinary, np.zeros_like(rows))
+        features = np.hstack([features, np.zeros((len(rows), len(self.panel.channels)))])
+        before = [forest.predict(features) for forest in model.forests]
+        for index, name in enumerate(context.names.tolist()):
+            features[:, index] = self.context[rows, index]
+            after = [
+                forest.predict(features) if index in forest.feature else known
+                for forest, known in zip(model.forests, before, strict=True)
+            ]
+            if (change := np.vstack(after) - np.vstack(before)).any():
+                part = Part("control" if context.is_control[index] else name, name)
+                parts[part] = parts.get(part, 0) + change.T @ model.mix
+            before = after
+        scale = self._scale(rows)
+        return {part: added * scale for part, added in parts.items()}
+
+    @cached_property
+    def _departures(self) -> Departures:
+        model, frame = self.model, self.model.frame
+        return Departures(
+            self.panel, frame.calendar, frame.controls, model.smooth.slopes, model.movements
+        )
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         noise = self.model.noise
