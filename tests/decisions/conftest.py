@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from mixwell.planning.allocations import prepare_allocation
-from mixwell.planning.scenarios import PLAN_FILE, Allocated, prepare_scenario
+from mixwell.planning.scenarios import prepare_scenario
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.scenarios import ScenarioRequest
@@ -20,6 +20,7 @@ from mixwell_workers.jobs.fit import run_fit
 from mixwell_workers.simulation.generate import simulate
 from mixwell_workers.simulation.simulated import Simulated
 from mixwell_workers.work import Result, Workspace
+from tests.decisions.memory import sources
 
 MODELS = {
     "bayes": {"family": "bayes", "chains": 2, "draws": 300, "max_draws": 1200},
@@ -50,14 +51,12 @@ class Fit:
         return next(own for own in self.summary.channels if own.channel == name)
 
     def scenario(self, plan=None, allocation=None, **fields):
-        allocated = None
         if allocation:
-            allocated = Allocated(allocation.summary.request, allocation.files[PLAN_FILE])
             fields["allocation_id"] = "allocation"
         elif plan is not None:
             fields["dataset_id"] = "plan"
         request = ScenarioRequest(fit_id="fit", **fields)
-        prepared = prepare_scenario(request, self.summary, self._load(plan), allocated)
+        prepared = prepare_scenario(request, self.sources(plan=plan, allocation=allocation))
         return run_scenario(self.model, prepared)
 
     def prepared(self, plan=None, **fields):
@@ -65,7 +64,7 @@ class Fit:
         request = AllocationRequest(
             fit_id="fit", dataset_id=None if plan is None else "plan", **fields
         )
-        return prepare_allocation(request, self.summary, self._load(plan))
+        return prepare_allocation(request, self.sources(plan=plan))
 
     def allocation(self, plan=None, **fields):
         return run_allocation(self.model, self.prepared(plan, **fields))
@@ -77,8 +76,8 @@ class Fit:
         means = self.simulated.expected(np.tile(factors, (table.height, 1)))
         return means[(table["week"] <= self.past["week"].max()).to_numpy()].sum()
 
-    def _load(self, plan):
-        return {"past": self.past, "plan": plan}.__getitem__
+    def sources(self, **others):
+        return sources(fit=self.result, past=self.past, **others)
 
 
 @pytest.fixture(scope="session")

@@ -9,12 +9,15 @@ from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.problems import InvalidInputError
 from mixwell_workers.analysis.decisions.comparison import run_comparison
-from mixwell_workers.work import Workspace
+from mixwell_workers.work import Result, Workspace
+from tests.decisions.memory import sources
 
 
 def prepared(summaries, tables, **fields):
     request = ComparisonRequest(fit_ids=[f"fit{n}" for n in range(len(summaries))], **fields)
-    return prepare_comparison(request, summaries, tables.__getitem__)
+    # With no stored panel, each is rebuilt from its table.
+    fits = dict(zip(request.fit_ids, map(Result, summaries), strict=True))
+    return prepare_comparison(request, sources(**fits, **tables))
 
 
 def with_request(summary, **changes):

@@ -10,7 +10,6 @@ from fastapi import Depends, FastAPI
 
 from mixwell.api import (
     datasets,
-    decisions,
     errors,
     fits,
     jobs,
@@ -18,7 +17,7 @@ from mixwell.api import (
     operations,
     reports,
     results,
-    simulations,
+    submission,
     trials,
 )
 from mixwell.api.access import Access
@@ -37,8 +36,7 @@ from mixwell.store.sweep import start_sweeping
 ROUTERS = (
     datasets.router,
     fits.router,
-    simulations.router,
-    decisions.router,
+    submission.router,
     jobs.router,
     results.router,
     reports.router,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from mixwell.planning.sources import Sources
 from mixwell.store import Store, datasets, outputs
 
 
@@ -19,3 +20,7 @@ class Holdings:
 
     def result(self, job_id: str) -> outputs.Outputs:
         return outputs.of(self.store, self.owner, job_id)
+
+    def sources(self) -> Sources:
+        """For one check."""
+        return Sources(self, self.store.settings.limits)

@@ -10,7 +10,8 @@ from fastapi.sse import EventSourceResponse
 
 from mixwell.api.context import Caller, Cursor, JobId, Limit, Wait
 from mixwell.api.errors import responses
-from mixwell.schemas.jobs import Job, JobLog, Kind, Page, Progress, State
+from mixwell.kinds import KINDS
+from mixwell.schemas.jobs import Job, JobLog, KindName, Page, Progress, State
 from mixwell.store import jobs, removal
 from mixwell.store.errors import NotFoundError
 from mixwell.store.records import JobRecord
@@ -23,7 +24,7 @@ def present(job: JobRecord) -> Job:
     if job.outputs:
         routes += [path.removesuffix(".json") for path in job.outputs if path.endswith(".json")]
         routes += ["tables"] + ["draws"] * ("draws.nc" in job.outputs)
-        routes += ["report", "charts"] * (job.kind != "simulation")
+        routes += ["report", "charts"] * bool(KINDS[job.kind].report)
     path = f"/v1/jobs/{job.id}"
     return Job(
         id=job.id,
@@ -44,7 +45,7 @@ def present(job: JobRecord) -> Job:
 def list_jobs(
     caller: Caller,
     state: Annotated[State | None, Query(description="Only jobs in this state.")] = None,
-    kind: Annotated[Kind | None, Query(description="Only jobs of this kind.")] = None,
+    kind: Annotated[KindName | None, Query(description="Only jobs of this kind.")] = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Page[Job]:

@@ -15,7 +15,8 @@ from prometheus_client.registry import Collector
 from mixwell.api.context import Service
 from mixwell.api.errors import responses
 from mixwell.api.exchange import DURATIONS
-from mixwell.schemas.jobs import Liveness, Queue, Readiness, State
+from mixwell.kinds import Queue
+from mixwell.schemas.jobs import Liveness, Readiness, State
 from mixwell.store import Store, census
 from mixwell.store.errors import UnavailableError
 

@@ -1,7 +1,8 @@
 """Routes for what a job that has succeeded leaves behind."""
 
 import pathlib
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Annotated
 
 import polars as pl
@@ -11,18 +12,13 @@ from mixwell.api.context import Caller, JobId
 from mixwell.api.downloads import TABLE, TableFormat, attachment, download, table_response
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
-from mixwell.schemas.allocations import AllocationSummary
-from mixwell.schemas.comparisons import ComparisonSummary
+from mixwell.kinds import KINDS, load
 from mixwell.schemas.jobs import TableLink, Tables
-from mixwell.schemas.results import Curves, FitSummary, Shares
-from mixwell.schemas.scenarios import ScenarioSummary
-from mixwell.schemas.simulations import SimulationSummary
+from mixwell.schemas.results import Curves, Shares
 from mixwell.store import outputs
 from mixwell.store.errors import NotFoundError
 
-AnySummary = (
-    FitSummary | SimulationSummary | ScenarioSummary | AllocationSummary | ComparisonSummary
-)
+AnySummary = reduce(or_, (load(kind.summary) for kind in KINDS.values()))
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=responses(404, 409))
 

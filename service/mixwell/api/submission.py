@@ -1,12 +1,12 @@
 """How every kind of job is accepted."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import Depends, Response
+from fastapi import APIRouter, Body, Depends, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
@@ -15,13 +15,14 @@ from mixwell.api.context import Caller, Key, Wait
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.jobs import present
-from mixwell.schemas.jobs import Job, Kind, Queue
+from mixwell.kinds import KINDS, Kind, load
+from mixwell.schemas.jobs import Job
 from mixwell.store import jobs
 from mixwell.store.errors import UnavailableError
 from mixwell.store.records import JobRecord
 
-Request = TypeVar("Request", bound=BaseModel)
-
+# Loaded before the processes that run them are forked.
+_CHECKS = {name: load(kind.check) for name, kind in KINDS.items() if kind.check}
 _log = logging.getLogger(__name__)
 
 SUBMITS: dict[str, Any] = {
@@ -32,15 +33,13 @@ SUBMITS: dict[str, Any] = {
 """What the decorator of a route that submits a job is given."""
 
 
-@dataclass(frozen=True)
-class Checked:
-    """A request that has passed its checks."""
-
-    resolved: BaseModel
-    """With every default filled in, to show. The job itself is given the request as it was sent."""
-    dataset_ids: Sequence[str] = ()
-    job_ids: Sequence[str] = ()
-    """These and the datasets cannot be deleted while the job needs them."""
+def _checked(
+    holdings: Holdings, check: Callable[..., Any], request: BaseModel, new: jobs.NewJob
+) -> jobs.NewJob:
+    """What the check reads cannot be deleted while the job needs it."""
+    sources = holdings.sources()
+    resolved = check(request, sources).request.model_dump(mode="json")
+    return replace(new, resolved=resolved, dataset_ids=sources.dataset_ids, job_ids=sources.job_ids)
 
 
 @dataclass(frozen=True)
@@ -50,30 +49,21 @@ class _Submission:
     wait: float
     key: str | None
 
-    async def __call__(
-        self,
-        kind: Kind,
-        queue: Queue,
-        request: Request,
-        check: Callable[[Holdings, Request], Checked] | None = None,
-    ) -> Job:
-        """`check` goes to `Caller.compute`, and refuses by raising. A repeat is not checked."""
+    async def __call__(self, kind: Kind, request: BaseModel) -> Job:
+        """A repeat is not checked again."""
+        queue = kind.queue(request) if callable(kind.queue) else kind.queue
         sent = request.model_dump(mode="json", exclude_unset=True)
-        new = jobs.NewJob(self.caller.owner, kind, queue, sent, {}, self.key)
+        whole = request.model_dump(mode="json")
+        new = jobs.NewJob(self.caller.owner, kind.name, queue, sent, whole, self.key)
         job = await run_in_threadpool(jobs.earlier_submission, self.caller.store, new)
         if job is None:
-            checked = await self.caller.compute(check, request) if check else Checked(request)
-            job = await run_in_threadpool(self._queue, new, checked)
+            if check := _CHECKS.get(kind.name):
+                new = await self.caller.compute(_checked, check, request, new)
+            job = await run_in_threadpool(self._queue, new)
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
         return present(await self.caller.ended(job, self.wait))
 
-    def _queue(self, new: jobs.NewJob, checked: Checked) -> JobRecord:
-        new = replace(
-            new,
-            resolved=checked.resolved.model_dump(mode="json"),
-            dataset_ids=checked.dataset_ids,
-            job_ids=checked.job_ids,
-        )
+    def _queue(self, new: jobs.NewJob) -> JobRecord:
         job, is_new = jobs.create(self.caller.store, new)
         if is_new:
             with logs.about(job_id=job.id):
@@ -96,3 +86,27 @@ async def _submission(
 
 
 Submit = Annotated[_Submission, Depends(_submission)]
+
+
+def body_of(kind: Kind) -> Any:
+    hint = "Put in the ids of the `sites` simulation's dataset, or of fits of it."
+    return Body(
+        openapi_examples={
+            title: {"summary": title, "description": hint, "value": value}
+            for title, value in kind.examples.items()
+        }
+    )
+
+
+def _add_route(kind: Kind) -> None:
+    async def route(submit: Submit, request: BaseModel) -> Job:
+        return await submit(kind, request)
+
+    route.__annotations__["request"] = Annotated[load(kind.request), body_of(kind)]
+    names: Any = {"name": f"submit_{kind.name}", "description": kind.purpose, "tags": [kind.route]}
+    router.post(f"/{kind.route}", **SUBMITS | names)(route)
+
+
+router = APIRouter()
+for _kind in KINDS.values():
+    _add_route(_kind)

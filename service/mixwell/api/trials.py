@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from mixwell.api.context import Caller, JobId
-from mixwell.api.fits import submit_fit
 from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Submit
+from mixwell.kinds import KINDS
 from mixwell.models.trials import trial_request
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.jobs import Job
@@ -28,7 +28,7 @@ async def refit_trial(
 
     This submits the search's own request, with every searched setting fixed at the trial's value.
     """
-    return await submit_fit(submit, await caller.compute(_fixed, job_id, trial))
+    return await submit(KINDS["fit"], await caller.compute(_fixed, job_id, trial))
 
 
 def _fixed(holdings: Holdings, job_id: str, trial: int) -> FitRequest:

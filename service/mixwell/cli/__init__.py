@@ -2,7 +2,7 @@
 
 import typer
 
-from mixwell.cli import datasets, decisions, fit, jobs, service
+from mixwell.cli import datasets, decisions, fit, jobs, questions, service
 
 app = typer.Typer(
     help="What did each channel really do, and what should we do next?",
@@ -10,7 +10,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (fit, decisions, datasets, jobs, service):
+for module in (fit, decisions, questions, datasets, jobs, service):
     app.add_typer(module.commands)
 
 

@@ -1,6 +1,5 @@
 """Commands that ask questions of finished fits."""
 
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,11 +14,9 @@ from mixwell.cli.arguments import (
     literal,
     names,
     pairs,
-    put,
-    put_settings,
-    read_request,
 )
 from mixwell.cli.jobs import find
+from mixwell.cli.questions import FitId, ask
 from mixwell.cli.session import (
     DATA_DIR,
     AsJson,
@@ -27,19 +24,14 @@ from mixwell.cli.session import (
     NoReport,
     Report,
     Url,
-    check_writable,
-    concluded,
     connected,
-    finished,
 )
 
 if TYPE_CHECKING:
     from mixwell.client import Client
-    from mixwell.schemas.jobs import Kind
 
 commands = typer.Typer()
 
-FitId = Annotated[str, typer.Argument(metavar="FIT", help="A fit's id, or `last` for the newest.")]
 Plan = Annotated[
     Path | None, typer.Option(help="A file of future rows, with the fit's columns and no target.")
 ]
@@ -79,7 +71,7 @@ def scenario(
             "goal.events": goal,
             "goal.by": literal(by),
         }
-        _ask(client, "scenario", fields | _question(client, context.params), context.params)
+        ask(client, "scenario", fields | _question(client, context.params), context.params)
 
 
 @commands.command(cls=ListingCommand)
@@ -114,30 +106,7 @@ def allocate(
         totals = pairs(visits, "--visits", "cra=40").items()
         capacities = {channel: {"total": total} for channel, total in totals}
         fields = {"budget": budget, "target": target, "visits": capacities or None}
-        _ask(client, "allocation", fields | _question(client, context.params), context.params)
-
-
-@commands.command(cls=ListingCommand)
-def compare(
-    context: typer.Context,
-    fits: Annotated[
-        list[str] | None, typer.Argument(help="Fits' ids. By default, the two newest.")
-    ] = None,
-    folds: Annotated[int | None, typer.Option(help="Forecast tests: 3, or 0 for none.")] = None,
-    request_file: RequestFile = None,
-    settings: Settings = None,
-    report: Report = Path("comparison.html"),
-    no_report: NoReport = False,
-    url: Url = None,
-    data_dir: DataDir = DATA_DIR,
-    as_json: AsJson = False,
-) -> None:
-    """Put fits side by side, and test which forecasts better."""
-    with connected(url, data_dir, as_json) as client:
-        ids = [find(client, fit, "fit").id for fit in fits or []]
-        if not (ids or "fit_ids" in read_request(request_file)):
-            ids = [job.id for job in islice(client.jobs("succeeded", "fit"), 2)][::-1]
-        _ask(client, "comparison", {"fit_ids": ids or None, "folds": folds}, context.params)
+        ask(client, "allocation", fields | _question(client, context.params), context.params)
 
 
 def _question(client: "Client", given: dict[str, Any]) -> Request:
@@ -149,17 +118,3 @@ def _question(client: "Client", given: dict[str, Any]) -> Request:
         "window.end": literal(given["end"]),
         "groups": names(given["groups"] or None),
     }
-
-
-def _ask(client: "Client", kind: "Kind", fields: Request, given: dict[str, Any]) -> None:
-    report, file, plan = (
-        given.get(name) and Path(given[name]) for name in ("report", "request_file", "plan")
-    )
-    report = None if given["no_report"] else report
-    if report:
-        check_writable(report, file, plan)
-    request = read_request(file)
-    put_settings(request, given["settings"])
-    for field, value in fields.items():
-        put(request, field, value)
-    concluded(client, finished(lambda: client.submit(kind, request)), report, given["as_json"])

@@ -8,17 +8,18 @@ import typer
 
 from mixwell.cli.arguments import ListingCommand, names
 from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, concluded, connected
+from mixwell.kinds import KINDS
 
 if TYPE_CHECKING:
     from mixwell.client import Client, Run
-    from mixwell.schemas.jobs import Job, Kind
+    from mixwell.schemas.jobs import Job
 
 commands = typer.Typer()
 
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or `last` for the newest.")]
 
 
-def find(client: "Client", job_id: str, kind: "Kind | None" = None) -> "Run[Any]":
+def find(client: "Client", job_id: str, kind: str | None = None) -> "Run[Any]":
     from mixwell.schemas.problems import invalid
 
     if job_id != "last":
@@ -34,10 +35,7 @@ def jobs(
         Literal["queued", "running", "succeeded", "failed", "cancelled"] | None,
         typer.Option(help="Only jobs in this state."),
     ] = None,
-    kind: Annotated[
-        Literal["fit", "simulation", "scenario", "allocation", "comparison"] | None,
-        typer.Option(help="Only jobs of this kind."),
-    ] = None,
+    kind: Annotated[str | None, typer.Option(help=f"Only one of: {', '.join(KINDS)}.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most to list.")] = 20,
     url: Url = None,
     data_dir: DataDir = DATA_DIR,

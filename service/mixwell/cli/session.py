@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from mixwell.kinds import KINDS
+
 if TYPE_CHECKING:
     from mixwell.client import Client, Run
     from mixwell.schemas.problems import Problem
@@ -172,7 +174,7 @@ def concluded(client: "Client", run: "Run[Any]", report: Path | None, as_json: b
     if fit_id := getattr(summary.request, "fit_id", None):
         with suppress(RefusedError):
             fit = client.get_fit(fit_id).summary
-    first = None if run.job.kind == "simulation" else opening(summary, fit)
+    first = opening(summary, fit) if KINDS[run.job.kind].opening else None
     if not as_json:
         if first:
             print_opening(first)

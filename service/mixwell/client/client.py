@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 from mixwell.client.connection import Connection, path_of
 from mixwell.client.errors import RefusedError
 from mixwell.client.frames import to_polars
-from mixwell.client.runs import File, Fit, Result, Run
+from mixwell.client.runs import File, Fit, Run
+from mixwell.kinds import KINDS, load
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
@@ -19,9 +20,9 @@ from mixwell.schemas.columns import Columns
 from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
-from mixwell.schemas.jobs import Dataset, Job, Kind, Page, State
+from mixwell.schemas.jobs import Dataset, Job, Page, State
 from mixwell.schemas.problems import Problem
-from mixwell.schemas.results import FitSummary, Summary
+from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
 
@@ -33,12 +34,6 @@ Model = BayesModel | ForestModel | Fields | str
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOG_FILE = "mixwell.log"
-_SUMMARIES: dict[Kind, type[Summary]] = {
-    "simulation": SimulationSummary,
-    "scenario": ScenarioSummary,
-    "allocation": AllocationSummary,
-    "comparison": ComparisonSummary,
-}
 
 
 class Client:
@@ -139,8 +134,7 @@ class Client:
     def simulate(
         self, simulator: str = "sites", *, key: str | None = None, **fields: Any
     ) -> Run[SimulationSummary]:
-        job = self._submit(["simulations"], {"simulator": simulator, **fields}, key)
-        return self._run(job, SimulationSummary)
+        return self.submit("simulation", {"simulator": simulator, **fields}, key)
 
     def check(
         self,
@@ -181,8 +175,7 @@ class Client:
         """`plan` is future rows: a dataset, or anything to upload.
 
         Without it, this is about the fit's own."""
-        job = self._submit(["scenarios"], self._question(fit, plan, key) | fields, key)
-        return self._run(job, ScenarioSummary)
+        return self.submit("scenario", self._question(fit, plan, key) | fields, key)
 
     def allocate(
         self,
@@ -192,20 +185,18 @@ class Client:
         key: str | None = None,
         **fields: Any,
     ) -> Run[AllocationSummary]:
-        job = self._submit(["allocations"], self._question(fit, plan, key) | fields, key)
-        return self._run(job, AllocationSummary)
+        return self.submit("allocation", self._question(fit, plan, key) | fields, key)
 
     def compare(
         self, fits: Iterable[Fit | str], *, key: str | None = None, **fields: Any
     ) -> Run[ComparisonSummary]:
-        request = {"fit_ids": [_id(fit) for fit in fits], **fields}
-        return self._run(self._submit(["comparisons"], request, key), ComparisonSummary)
+        return self.submit("comparison", {"fit_ids": [_id(fit) for fit in fits], **fields}, key)
 
-    def submit(self, kind: Kind, request: Schema | Fields, key: str | None = None) -> Run[Any]:
+    def submit(self, kind: str, request: Schema | Fields, key: str | None = None) -> Run[Any]:
         """A job of any kind, from its whole request."""
         if isinstance(request, Schema):
             request = request.model_dump(exclude_unset=True)
-        return self._any_run(self._submit([f"{kind}s"], request, key))
+        return self._any_run(self._submit([KINDS[kind].route], request, key))
 
     def job(self, job_id: str) -> Run[Any]:
         return self._any_run(self._connection.read(Job, path_of("jobs", job_id)))
@@ -216,7 +207,7 @@ class Client:
             raise RefusedError([Problem(code="not_a_fit", message=message)])
         return run
 
-    def jobs(self, state: State | None = None, kind: Kind | None = None) -> Iterator[Job]:
+    def jobs(self, state: State | None = None, kind: str | None = None) -> Iterator[Job]:
         """Newest first."""
         return self._pages(Page[Job], "jobs", state=state, kind=kind)
 
@@ -235,14 +226,13 @@ class Client:
         dataset = plan if isinstance(plan, Dataset | str) else self.upload(plan, key=key)
         return {"fit_id": fit_id, "dataset_id": _id(dataset)}
 
-    def _run(self, job: Job, schema: type[Result]) -> Run[Result]:
-        return Run(self._connection, job, schema, self._progress)
-
     def _fit(self, job: Job) -> Fit:
         return Fit(self._connection, job, FitSummary, self._progress)
 
     def _any_run(self, job: Job) -> Run[Any]:
-        return self._fit(job) if job.kind == "fit" else self._run(job, _SUMMARIES[job.kind])
+        if job.kind == "fit":
+            return self._fit(job)
+        return Run(self._connection, job, load(KINDS[job.kind].summary), self._progress)
 
     def _pages(self, schema: type[Page[Any]], route: str, **filters: Any) -> Iterator[Any]:
         cursor = None

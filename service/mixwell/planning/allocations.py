@@ -7,12 +7,12 @@ import numpy as np
 from mixwell.ingest.findings import Findings, listed
 from mixwell.planning.budgets import NOTABLY_HELD, Budget, prepare_budget
 from mixwell.planning.situation import (
-    Load,
     Situation,
     failed_checks,
     health_warnings,
     situate,
 )
+from mixwell.planning.sources import Sources
 from mixwell.planning.visits import Visiting, prepare_visits
 from mixwell.schemas.allocations import AllocationRequest
 from mixwell.schemas.problems import Problem
@@ -28,8 +28,9 @@ class Allocation:
     warnings: list[Problem]
 
 
-def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) -> Allocation:
-    findings = Findings()
+def prepare_allocation(request: AllocationRequest, sources: Sources) -> Allocation:
+    stored, findings = sources.fit(request.fit_id), Findings()
+    fit = stored.summary
     if (reasons := failed_checks(fit)) and not request.allow_failed_fit:
         message = (
             f"The fit's health verdict is `fail`, and an optimiser would exploit its faults. "
@@ -40,7 +41,7 @@ def prepare_allocation(request: AllocationRequest, fit: FitSummary, load: Load) 
     if request.target is not None and request.count_after_end:
         message = "A `target` is met within the window, so `count_after_end` cannot be true."
         findings.error("invalid_setting", message, "count_after_end")
-    situation = situate(request, fit.request, load)
+    situation = situate(request, stored, sources)
     has_start = situation.has_plan or bool(request.window and request.window.start is not None)
     defaults: dict[str, object] = {"interval": request.interval or fit.request.interval}
     if request.count_after_end is None:

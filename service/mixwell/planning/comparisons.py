@@ -6,9 +6,9 @@ import numpy as np
 
 from mixwell.ingest.findings import counted
 from mixwell.models.forest import resolve_forest
-from mixwell.models.preparation import fitted_panel
 from mixwell.panel.panel import Mask, Panel
-from mixwell.planning.situation import Load, rows_of
+from mixwell.planning.situation import rows_of
+from mixwell.planning.sources import Sources
 from mixwell.schemas.base import Window, settled
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.fits import FitRequest
@@ -46,11 +46,9 @@ class Comparison:
     warnings: list[Problem]
 
 
-def prepare_comparison(
-    request: ComparisonRequest, fits: list[FitSummary], load: Load
-) -> Comparison:
-    tables = {name: load(name) for name in dict.fromkeys(fit.request.dataset_id for fit in fits)}
-    panels = [fitted_panel(tables[fit.request.dataset_id], fit.request) for fit in fits]
+def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparison:
+    stored = [sources.fit(own, f"fit_ids[{at}]") for at, own in enumerate(request.fit_ids)]
+    fits, panels = [fit.summary for fit in stored], [fit.panel for fit in stored]
     first = fits[0].request
     defaults: dict[str, object] = {
         "window": request.window or first.window,

@@ -14,23 +14,21 @@ from mixwell.panel.layout import FIELD as TIME
 from mixwell.panel.layout import Layout, check_spacing, lay_out, number_periods
 from mixwell.panel.panel import Ints, Mask, Panel
 from mixwell.panel.roles import Roles
+from mixwell.planning.sources import StoredFit
 from mixwell.schemas.columns import Columns
-from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError, Problem, invalid
 
 
-def with_plan(
-    fitted: Panel, fit: FitRequest, table: pl.DataFrame, plan: pl.DataFrame
-) -> tuple[Panel, Mask, list[Problem]]:
+def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Problem]]:
     """The fitted rows and the plan's, the mask of the plan's, and warnings.
 
-    `table` is what was fitted. The plan needs no target, and a new group has no history.
+    The plan needs no target, and a new group has no history.
     """
     if plan.is_empty():
         raise invalid("no_rows", "The plan has no rows.", "dataset_id")
-    columns, findings = fit.columns, Findings()
+    fitted, columns, findings = fit.panel, fit.request.columns, Findings()
     roles = Roles(plan, findings, columns.time, columns.group, subject="plan")
-    _check_values(roles, fitted, columns, table)
+    _check_values(roles, columns, fit.data.levels)
     layout, grid = lay_out(roles, fitted), fitted.grid
     last = _last_fitted_rows(roles, layout, fitted)
     if not columns.time:
@@ -50,17 +48,14 @@ def with_plan(
     return *_joined(fitted, future), findings.warnings
 
 
-def _check_values(roles: Roles, fitted: Panel, columns: Columns, table: pl.DataFrame) -> None:
+def _check_values(roles: Roles, columns: Columns, levels: dict[str, list[str]]) -> None:
     for channel in columns.all_channels:
         for name in filter(None, (channel.name, channel.spend)):
             roles.numbers(name, "columns.channels", "A plan must say 0 where there is none.")
-    seen = Roles(table, Findings())
-    for name in sorted({term.column for term in fitted.control_terms if term.level is not None}):
-        labels, known = roles.labels(name, CONTROLS), seen.labels(name, CONTROLS)
-        if labels is not None and known is not None:
-            levels = known.unique().sort()
-            unseen = ~labels.is_in(levels.implode()).to_numpy()
-            advice = f"The fit knows the effects of {listed(levels)}."
+    for name, known in levels.items():
+        if (labels := roles.labels(name, CONTROLS)) is not None:
+            unseen = ~labels.is_in(known).to_numpy()
+            advice = f"The fit knows the effects of {listed(known)}."
             roles.refuse(unseen, "unseen_category", name, CONTROLS, "has a new category", advice)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from mixwell.ingest.findings import Findings, listed
 from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell.planning.situation import (
-    Load,
     Situation,
     check_channels,
     health_warnings,
@@ -17,27 +16,15 @@ from mixwell.planning.situation import (
     rows_of,
     situate,
 )
+from mixwell.planning.sources import Sources
 from mixwell.schemas.allocations import AllocationRequest, AllocationSummary
 from mixwell.schemas.base import Window
 from mixwell.schemas.problems import Problem, invalid
-from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import Change, Goal, ScenarioRequest
 
 PLAN_FILE = "plan.npz"
 FORMAT_VERSION = 1
 LARGEST_FACTOR = 1_000_000
-
-
-@dataclass(frozen=True)
-class Allocated:
-    """What a finished allocation was asked, and its `PLAN_FILE`."""
-
-    request: AllocationRequest
-    plan: bytes
-
-    @classmethod
-    def of(cls, summary: bytes, plan: bytes) -> "Allocated":
-        return cls(AllocationSummary.model_validate_json(summary).request, plan)
 
 
 @dataclass(frozen=True)
@@ -49,14 +36,14 @@ class Scenario:
     warnings: list[Problem]
 
 
-def prepare_scenario(
-    request: ScenarioRequest, fit: FitSummary, load: Load, allocated: Allocated | None = None
-) -> Scenario:
-    if allocated:
-        request = _following(request, allocated.request)
-    plan_id = allocated.request.dataset_id if allocated else request.dataset_id
-    situation = situate(request.model_copy(update={"dataset_id": plan_id}), fit.request, load)
-    changed = _unpacked(situation, allocated.plan) if allocated else situation.panel
+def prepare_scenario(request: ScenarioRequest, sources: Sources) -> Scenario:
+    fit, plan_id, allocated = sources.fit(request.fit_id), request.dataset_id, None
+    if request.allocation_id:
+        allocated = sources.result(request.allocation_id, "allocation", "allocation_id")
+        asked = AllocationSummary.model_validate_json(allocated.document("summary")).request
+        request, plan_id = _following(request, asked), asked.dataset_id
+    situation = situate(request.model_copy(update={"dataset_id": plan_id}), fit, sources)
+    changed = _unpacked(situation, allocated.file(PLAN_FILE)) if allocated else situation.panel
     findings = Findings()
     check_channels(request.scale, changed.channels, "scale", findings)
     for index, change in enumerate(request.changes):
@@ -79,7 +66,7 @@ def prepare_scenario(
         "goal": request.goal and _resolved_goal(request.goal, situation),
     }
     findings.raise_errors()
-    warnings = health_warnings(fit) + situation.warnings + findings.warnings
+    warnings = health_warnings(fit.summary) + situation.warnings + findings.warnings
     return Scenario(request.model_copy(update=defaults), situation, changed, warnings)
 
 

@@ -1,26 +1,22 @@
 """The rows that a question is about: the fit's own, a plan's, and those that follow the end."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from mixwell.ingest.findings import Findings, did_you_mean, listed
 from mixwell.ingest.periods import Times
-from mixwell.models.preparation import fitted_panel
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.planning.headroom import headroom
 from mixwell.planning.plans import with_plan
+from mixwell.planning.sources import Sources, StoredFit
 from mixwell.schemas.base import Time, Window, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError, Problem, invalid
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import Question
-
-Load = Callable[[str], pl.DataFrame]
-"""The table of a dataset, by its id."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +79,12 @@ class Situation:
         return headroom(changed, self.counted, self.fitted) < 1
 
 
-def situate(question: Question, fit: FitRequest, load: Load) -> Situation:
-    table = load(fit.dataset_id)
-    fitted = fitted_panel(table, fit)
+def situate(question: Question, stored: StoredFit, sources: Sources) -> Situation:
+    fit, fitted = stored.request, stored.panel
     panel, planned = fitted, np.zeros(len(fitted), dtype=bool)
     warnings: list[Problem] = []
     if question.dataset_id:
-        panel, planned, warnings = with_plan(fitted, fit, table, load(question.dataset_id))
+        panel, planned, warnings = with_plan(stored, sources.table(question.dataset_id))
         _check_new_groups(fit, fitted, panel)
     going_on = _in_last_period(panel) if not planned.any() else planned
     panel, source, given = _with_tail(panel, going_on, settled(fit.model.max_lag) - 1)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
+from mixwell.ingest.limits import Limits
 from mixwell.models.preparation import fitted_panel
 from mixwell.panel.panel import Panel
 from mixwell.panel.storage import PANEL_FILE, FittedData
@@ -65,8 +66,10 @@ class StoredFit:
 class Sources:
     """Notes the ids that it reads, in order, so that those are kept until the job has ended."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, limits: Limits | None = None) -> None:
         self._reader = reader
+        self.limits = limits
+        """None in a worker, which does not judge again what has been accepted."""
         self.dataset_ids: list[str] = []
         self.job_ids: list[str] = []
 

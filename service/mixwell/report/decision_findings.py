@@ -1,4 +1,4 @@
-"""What a scenario, an allocation or a comparison found, in plain words."""
+"""What a scenario or an allocation found, in plain words."""
 
 from mixwell.ingest.findings import counted
 from mixwell.report.words import (
@@ -8,13 +8,11 @@ from mixwell.report.words import (
     joined,
     moment,
     named,
-    number,
     percent,
     with_span,
 )
 from mixwell.schemas.allocations import AllocatedChannel, AllocationSummary
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.scenarios import GoalResult, ScenarioSummary
 
 _MOST_LISTED = 4
@@ -100,44 +98,3 @@ def allocation_findings(summary: AllocationSummary, unit: str) -> list[str]:
 
 def _move(own: AllocatedChannel) -> str:
     return f"`{own.channel}` from {amount(own.current)} to {amount(own.optimal)}"
-
-
-def comparison_findings(summary: ComparisonSummary) -> list[str]:
-    found = [_best_forecast(summary)]
-    for side, verb in (("above", "more"), ("below", "less")):
-        agreed = [
-            own.channel
-            for own in summary.channels
-            if own.agree_on_side and any(view.side == side for view in own.fits)
-        ]
-        if agreed:
-            found.append(
-                f"By every fit's best estimate, {named(agreed)} earned {verb} per unit of spend "
-                "than the average channel."
-            )
-    if split := [own.channel for own in summary.channels if own.agree_on_side is False]:
-        found.append(f"The fits differ on whether {named(split)} beat the average.")
-    if disputed := list(dict.fromkeys(own.channel for own in summary.disagreements)):
-        found.append(
-            f"They clearly disagree about {named(disputed)}, where their intervals do not overlap. "
-            "An experiment would settle it."
-        )
-    elif any(len(own.fits) > 1 for own in summary.channels):
-        found.append("For every channel that they share, their intervals overlap.")
-    return found
-
-
-def _best_forecast(summary: ComparisonSummary) -> str:
-    best = next((own for own in summary.fits if own.fit_id == summary.best_fit_id), None)
-    if best is None:
-        return "No forecasts were tested. Set `folds` to learn which fit predicts better."
-    close = [
-        own.label
-        for own in summary.fits
-        if own is not best and own.rmse_above_best and own.rmse_above_best.lower <= 0
-    ]
-    doubt = f"But the test cannot tell it from {named(close)}." if close else "Its lead is clear."
-    return (
-        f"`{best.label}` forecast best over {counted(len(summary.folds), 'fold')} of unseen "
-        f"periods, with an RMSE of {number(best.metrics.get('rmse'))}. {doubt}"
-    )

@@ -1,17 +1,15 @@
-"""The reports of scenarios, allocations and comparisons."""
+"""The reports of scenarios and allocations."""
 
 from contextlib import suppress
 
 from mixwell.ingest.findings import counted
-from mixwell.report.charts import comparisons, plans
+from mixwell.report.charts import plans
 from mixwell.report.content import Figure, Listing, Report, Section
 from mixwell.report.opening import opening, unit_of
 from mixwell.report.provenance import provenance, settings
-from mixwell.report.tables import Table
 from mixwell.report.words import between, level
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import settled
-from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.store import outputs as stored
@@ -82,44 +80,6 @@ def allocation_report(outputs: Outputs) -> Report:
         sections=[Section("The plan", parts), Section("For the analyst", [settings(request)])],
         provenance=provenance(outputs.job, summary.provenance),
         names=[summary.target, *(own.channel for own in summary.channels)],
-    )
-
-
-def comparison_report(outputs: Outputs) -> Report:
-    summary = ComparisonSummary.model_validate_json(outputs.document("summary"))
-    first = opening(summary)
-    disputes = Table.of({"Intervals that do not overlap": [
-        own.message.replace("`", "") for own in summary.disagreements
-    ]})  # fmt: skip
-    errors = "Errors are on periods that each refit had not seen." if summary.folds else ""
-    sections = [
-        Section(
-            "Which forecasts better",
-            [
-                Listing("The fits", errors, first.table),
-                comparisons.forecasts(summary, outputs.optional_table("predictions")),
-                comparisons.folds(summary, outputs.optional_table("folds")),
-            ],
-        ),
-        Section(
-            "What each says of the channels",
-            [
-                comparisons.side_by_side(summary, "effect_share"),
-                comparisons.side_by_side(summary, "roi"),
-                comparisons.side_by_side(summary, "contribution"),
-                Listing("Disagreements", "", disputes) if disputes.rows else None,
-            ],
-        ),
-        Section("For the analyst", [settings(summary.request)]),
-    ]
-    return Report(
-        kind="Comparison report",
-        title=f"{len(summary.fits)} fits, side by side",
-        facts=[own.label for own in summary.fits],
-        opening=first,
-        sections=sections,
-        provenance=provenance(outputs.job, summary.provenance),
-        names=[own.channel for own in summary.channels],
     )
 
 

@@ -1,16 +1,17 @@
 """What is said first of any result, in the report and in the terminal alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+from mixwell.kinds import KINDS, load
 from mixwell.report import decision_findings as decisions
 from mixwell.report import tables
 from mixwell.report.findings import fit_findings, outcome
 from mixwell.schemas.allocations import AllocationSummary
-from mixwell.schemas.comparisons import ComparisonSummary
+from mixwell.schemas.base import settled
 from mixwell.schemas.results import FitSummary, Health, Verdict
 from mixwell.schemas.scenarios import ScenarioSummary
-
-Reported = FitSummary | ScenarioSummary | AllocationSummary | ComparisonSummary
 
 _WORST_FIRST: list[Verdict] = ["fail", "review", "pass"]
 _ADVICE: dict[Verdict, str] = {
@@ -33,38 +34,48 @@ class Opening:
         return _ADVICE.get(self.verdict, self.when_passed)
 
 
-def opening(summary: Reported, fit: FitSummary | None = None) -> Opening:
-    """`fit` is the one that a scenario or an allocation rests on, unless it has been deleted."""
-    warnings, interval = [own.message for own in summary.warnings], summary.request.interval
-    if isinstance(summary, FitSummary):
-        concerns = _concerns(summary.health) + [f"About the data: {text}" for text in warnings]
-        passed, table = "Every health check passed.", tables.channel_table(summary)
-        findings = fit_findings(summary)
-        return Opening(summary.health.verdict, passed, concerns, findings, table, interval)
+def opening(summary: Any, fit: FitSummary | None = None) -> Opening:
+    """`fit` is the one that the job rests on, unless it has been deleted."""
+    first: Opening = load(settled(KINDS[summary.kind].opening))(summary, fit)
+    return first
 
-    verdicts: list[Verdict] = ["review" if warnings else "pass"]
-    if isinstance(summary, ComparisonSummary):
-        verdicts += [own.health for own in summary.fits]
-        warnings += [
-            f"The health verdict of {own.label} is `{own.health}`. Its own report says why."
-            for own in summary.fits
-            if own.health != "pass"
-        ]
-        passed, table = "Every fit passed its health checks.", tables.fit_table(summary)
-        findings = decisions.comparison_findings(summary)
-    else:
-        verdicts.append(fit.health.verdict if fit else "review")
-        of_fit = _concerns(fit.health) if fit else ["It has been deleted, with its health checks."]
-        warnings += [f"About the fit: {text}" for text in of_fit]
-        passed = "The fit behind this passed every health check."
-        if isinstance(summary, ScenarioSummary):
-            findings = decisions.scenario_findings(summary, unit_of(summary, fit))
-            table = tables.scenario_table(summary)
-        else:
-            findings = decisions.allocation_findings(summary, unit_of(summary, fit))
-            table = tables.allocation_table(summary)
-    verdict = min(verdicts, key=_WORST_FIRST.index)
-    return Opening(verdict, passed, warnings, findings, table, interval)
+
+def fit_opening(summary: FitSummary, _: None = None) -> Opening:
+    about_data = [f"About the data: {own.message}" for own in summary.warnings]
+    return Opening(
+        summary.health.verdict,
+        "Every health check passed.",
+        _concerns(summary.health) + about_data,
+        fit_findings(summary),
+        tables.channel_table(summary),
+        summary.request.interval,
+    )
+
+
+def scenario_opening(summary: ScenarioSummary, fit: FitSummary | None) -> Opening:
+    findings = decisions.scenario_findings(summary, unit_of(summary, fit))
+    return resting_on(fit, summary, findings, tables.scenario_table(summary))
+
+
+def allocation_opening(summary: AllocationSummary, fit: FitSummary | None) -> Opening:
+    findings = decisions.allocation_findings(summary, unit_of(summary, fit))
+    return resting_on(fit, summary, findings, tables.allocation_table(summary))
+
+
+def resting_on(
+    fit: FitSummary | None, summary: Any, findings: list[str], table: tables.Table
+) -> Opening:
+    """For a job that is no sounder than its fit. It has `warnings` and `request.interval`."""
+    warnings = [own.message for own in summary.warnings]
+    verdict = worst(["review" if warnings else "pass", fit.health.verdict if fit else "review"])
+    of_fit = _concerns(fit.health) if fit else ["It has been deleted, with its health checks."]
+    warnings += [f"About the fit: {text}" for text in of_fit]
+    passed = "The fit behind this passed every health check."
+    return Opening(verdict, passed, warnings, findings, table, summary.request.interval)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index)
 
 
 def unit_of(summary: ScenarioSummary | AllocationSummary, fit: FitSummary | None) -> str:

@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from mixwell.schemas.base import Estimate, Id, Schema, Time, Window
+from mixwell.schemas.names import Named
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import Summary, Verdict
 
 
-class ComparisonRequest(Schema):
+class ComparisonRequest(Named):
     fit_ids: list[Id] = Field(min_length=2, max_length=10)
     folds: int = Field(3, ge=0, le=20)
     """Each fit is fitted again this many times, up to ever later origins, and judged on the

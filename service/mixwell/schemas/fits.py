@@ -6,10 +6,11 @@ from mixwell.schemas.base import Id, Schema, Seed, Window
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.forest import ForestModel
+from mixwell.schemas.names import Named
 from mixwell.schemas.problems import Problem
 
 
-class FitRequest(Schema):
+class FitRequest(Named):
     dataset_id: Id
     columns: Columns
     group_spellings: dict[str, str] | None = None

@@ -1,19 +1,22 @@
 """Jobs, and the other things that only the HTTP service has."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from mixwell.kinds import KINDS
 from mixwell.schemas.base import Schema
 from mixwell.schemas.datasets import Description
 from mixwell.schemas.problems import Problem
 
 Item = TypeVar("Item")
 
-Kind = Literal["fit", "simulation", "scenario", "allocation", "comparison"]
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[*KINDS]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Queue = Literal["long", "quick"]
 Format = Literal["json", "csv", "parquet"]
 
 ACTIVE: tuple[State, ...] = ("queued", "running")
@@ -43,7 +46,7 @@ class JobError(Schema):
 
 class Job(Schema):
     id: str
-    kind: Kind
+    kind: KindName
     state: State
     attempt: int
     """How often the job has been started. A restart for a worker's shutdown does not count."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from mixwell.schemas.base import Estimate, Id, Name, Schema, Seed, Time, Window
+from mixwell.schemas.names import Named
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import Summary
 
@@ -13,7 +14,7 @@ Amount = Annotated[float, Field(ge=0, le=1e15)]
 Groups = Annotated[list[str], Field(min_length=1)]
 
 
-class Question(Schema):
+class Question(Named):
     """What is asked of a fit: about which rows, and how surely."""
 
     fit_id: Id

@@ -8,7 +8,7 @@ from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from mixwell.schemas.jobs import Queue
+from mixwell.kinds import Queue
 from mixwell.settings import Settings, SettingsError
 from mixwell.store.errors import UnavailableError
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mixwell.schemas.jobs import ACTIVE, JobLog, Kind, LogEntry, Queue, State
+from mixwell.kinds import Queue
+from mixwell.schemas.jobs import ACTIVE, JobLog, LogEntry, State
 from mixwell.store import Store, rows
 from mixwell.store.errors import KeyReusedError, QueueFullError, WrongStateError
 from mixwell.store.records import JobRecord
@@ -16,7 +17,7 @@ from mixwell.store.tables import datasets, jobs, log_entries, needs
 @dataclass(frozen=True)
 class NewJob:
     owner: str
-    kind: Kind
+    kind: str
     queue: Queue
     request: dict[str, Any]
     resolved: dict[str, Any]
@@ -99,7 +100,7 @@ def page(
     limit: int,
     cursor: str | None,
     state: State | None = None,
-    kind: Kind | None = None,
+    kind: str | None = None,
 ) -> tuple[list[JobRecord], str | None]:
     with store.database.read() as connection:
         found, cursor = rows.page(

@@ -25,6 +25,10 @@ class Outputs:
     job: JobRecord
 
     @property
+    def kind(self) -> str:
+        return self.job.kind
+
+    @property
     def table_names(self) -> list[str]:
         paths = [path for path in self.job.outputs or [] if path.startswith("tables/")]
         return [path.removeprefix("tables/").removesuffix(".parquet") for path in paths]

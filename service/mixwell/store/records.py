@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mixwell.schemas.jobs import Kind, Queue, State
+from mixwell.kinds import Queue
+from mixwell.schemas.jobs import State
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class DatasetRecord:
 class JobRecord:
     id: str
     owner: str
-    kind: Kind
+    kind: str
     queue: Queue
     state: State
     request: dict[str, Any]

@@ -8,7 +8,7 @@ from typing import get_args
 
 import sqlalchemy as sa
 
-from mixwell.schemas.jobs import Queue
+from mixwell.kinds import Queue
 from mixwell.store import Store, leases, removal, trash
 from mixwell.store.broker import Broker
 from mixwell.store.errors import UnavailableError

@@ -14,6 +14,6 @@ def run(request: AllocationRequest, inputs: Inputs, workspace: Workspace) -> Res
     progress = partial(workspace.progress, "optimising")
     progress(0.0)
     fit = inputs.fit(request.fit_id)
-    allocation = prepare_allocation(request, fit.summary, lambda id: inputs.dataset(id).table)
-    model = load_model(fit.summary.request, fit.outputs.file("model.npz"))
+    allocation = prepare_allocation(request, inputs)
+    model = load_model(fit.request, fit.outputs.file("model.npz"))
     return run_allocation(model, allocation, workspace.cores, progress)

@@ -14,12 +14,10 @@ from mixwell_workers.work import Result, Workspace
 
 def run(request: ComparisonRequest, inputs: Inputs, workspace: Workspace) -> Result:
     workspace.progress("preparing", 0.0)
-    fits = {fit_id: inputs.fit(fit_id) for fit_id in request.fit_ids}
-    summaries = [fit.summary for fit in fits.values()]
-    comparison = prepare_comparison(request, summaries, lambda id: inputs.dataset(id).table)
+    comparison = prepare_comparison(request, inputs)
 
     def stored(contender: Contender) -> tuple[FittedModel, Shares]:
-        outputs = fits[contender.fit_id].outputs
+        outputs = inputs.fit(contender.fit_id).outputs
         model = load_model(contender.summary.request, outputs.file("model.npz"))
         return model, Shares.model_validate_json(outputs.document("shares"))
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from mixwell.api.holdings import Holdings
 from mixwell.ingest.description import describe
-from mixwell.schemas.results import FitSummary
+from mixwell.planning.sources import Sources
 from mixwell.schemas.truth import Truth
-from mixwell.store import Store, datasets, outputs
-from mixwell.store.outputs import Outputs
+from mixwell.store import Store, datasets
 from mixwell.store.records import DatasetRecord
 
 
@@ -18,35 +18,22 @@ class StoredDataset:
     truth: Truth | None
 
 
-@dataclass(frozen=True)
-class StoredFit:
-    summary: FitSummary
-    """Its `request` is resolved, and names the fit's dataset."""
-    outputs: Outputs
-    """`outputs.file("model.npz")`, `outputs.table(name)`, `outputs.document(name)`."""
-
-
-class Inputs:
+class Inputs(Sources):
     def __init__(self, store: Store, owner: str) -> None:
+        super().__init__(Holdings(store, owner))
         self._store = store
         self._owner = owner
-        self.loaded: list[DatasetRecord] = []
         self.added: list[DatasetRecord] = []
 
     def dataset(self, dataset_id: str) -> StoredDataset:
-        """The first one that a job loads gives the `data_hash` of its provenance."""
-        record = datasets.get(self._store, self._owner, dataset_id)
-        self.loaded.append(record)
-        truth = Truth.model_validate(record.truth) if record.truth else None
-        return StoredDataset(datasets.table(self._store, record), truth)
+        truth = datasets.get(self._store, self._owner, dataset_id).truth
+        return StoredDataset(self.table(dataset_id), Truth.model_validate(truth) if truth else None)
 
-    def outputs(self, job_id: str) -> Outputs:
-        """Of a job of any kind that has succeeded."""
-        return outputs.of(self._store, self._owner, job_id)
-
-    def fit(self, fit_id: str) -> StoredFit:
-        found = self.outputs(fit_id)
-        return StoredFit(FitSummary.model_validate_json(found.document("summary")), found)
+    @property
+    def data_hash(self) -> str | None:
+        """Of the first dataset that was read, or else added."""
+        read = [datasets.get(self._store, self._owner, id) for id in self.dataset_ids[:1]]
+        return next((record.hash for record in read + self.added), None)
 
     def add_dataset(self, name: str, table: pl.DataFrame, truth: Truth | None = None) -> str:
         """The id of a new dataset, which comes to exist only if the job succeeds."""

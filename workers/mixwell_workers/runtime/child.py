@@ -11,12 +11,12 @@ from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from multiprocessing.connection import Connection
-from typing import get_type_hints
 
 from pydantic import TypeAdapter
 
 from mixwell import logs
 from mixwell.forking import move_in
+from mixwell.kinds import KINDS, load
 from mixwell.schemas.jobs import JobError
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.settings import Settings
@@ -94,8 +94,7 @@ def _run(order: Order, settings: Settings, progress: Callable[[str, float], None
     started = time.perf_counter()
     store, job = open_store(settings), order.job
     run = importlib.import_module(module_of(job.kind)).run
-    request_type = get_type_hints(run, include_extras=True)["request"]
-    request = TypeAdapter(request_type).validate_python(job.request)
+    request = TypeAdapter(load(KINDS[job.kind].request)).validate_python(job.request)
     inputs = Inputs(store, job.owner)
     workspace = Workspace(order.folder / "work", order.cores, progress)
     workspace.folder.mkdir()
@@ -106,7 +105,7 @@ def _run(order: Order, settings: Settings, progress: Callable[[str, float], None
     given = result.summary.provenance
     provenance = given.model_copy(
         update={
-            "data_hash": next((data.hash for data in inputs.loaded + inputs.added), None),
+            "data_hash": inputs.data_hash,
             "versions": versions() | given.versions,
             "timings": {"total": time.perf_counter() - started} | given.timings,
         }

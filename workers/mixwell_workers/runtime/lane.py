@@ -13,7 +13,7 @@ from celery.worker import state
 from celery.worker.consumer import Consumer
 
 from mixwell import logs
-from mixwell.schemas.jobs import Queue
+from mixwell.kinds import Queue
 from mixwell.settings import Settings
 from mixwell.store import leases, open_store
 from mixwell.store.broker import TASK, celery_app

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
-from mixwell.schemas.jobs import JobError, Kind
+from mixwell import kinds
+from mixwell.schemas.jobs import JobError
 from mixwell.store.records import DatasetRecord, JobRecord
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS = tuple(kinds.KINDS)
 """A child is asked for by its kind's place here."""
 
 

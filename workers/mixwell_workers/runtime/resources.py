@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from celery.utils.sysinfo import cpu_budget
 
 from mixwell import memory
-from mixwell.schemas.jobs import Queue
+from mixwell.kinds import Queue
 from mixwell.settings import MB, Settings
 
 

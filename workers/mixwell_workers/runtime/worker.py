@@ -17,7 +17,7 @@ from typing import get_args
 
 from mixwell import logs
 from mixwell.guardian import Group, guarded_group
-from mixwell.schemas.jobs import Queue
+from mixwell.kinds import Queue
 from mixwell.settings import Settings, SettingsError, load_settings
 from mixwell.store import Store, census, open_store
 from mixwell.store.broker import Broker

@@ -1,0 +1,128 @@
+"""One row for each kind of job. Its route, its worker, its report and its command follow from it.
+
+Code is named as `module:attribute` within this package, and imported by whoever needs it, so that
+the client and `mixwell --help` load none of it. A kind's work is `mixwell_workers.jobs.{name}`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+Queue = Literal["long", "quick"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    purpose: str
+    """Describes its route, and its command."""
+    request: str
+    summary: str
+    examples: Mapping[str, dict[str, Any]]
+    """Requests by their titles, with placeholders for the ids of the `sites` simulation."""
+    check: str | None = None
+    """`(request, sources)`, which refuses by raising. Its result has the resolved `request`."""
+    queue: Queue | Callable[[Any], Queue] = "quick"
+    """Or a function of the request."""
+    opening: str | None = None
+    """`(summary, fit) -> Opening`, where `fit` is the summary of the request's `fit_id`."""
+    report: str | None = None
+    """`(outputs) -> Report`"""
+    command: str | None = None
+    """Makes `mixwell {command} FIT`, for a kind that has no command written for it."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """That command's help for fields of the request. `window.start` is `--window-start`."""
+
+    @property
+    def route(self) -> str:
+        return self.name + ("es" if self.name.endswith("ch") else "s")
+
+
+def load(name: str) -> Any:
+    return resolve_name(f"mixwell.{name}")
+
+
+_SITES = {
+    "dataset_id": "DATASET_ID",
+    "columns": {
+        "target": "screens",
+        "time": "week",
+        "group": "site",
+        "channels": ["cra", "msl"],
+        "controls": ["log_age", "us"],
+    },
+    "model": {"family": "bayes"},
+}
+_ROWS = (
+    Kind(
+        "fit",
+        "Fit a model to a dataset. The request and the data are checked before anything is queued.",
+        request="schemas.fits:FitRequest",
+        summary="schemas.results:FitSummary",
+        check="planning.fits:prepare_fit",
+        queue="long",
+        opening="report.opening:fit_opening",
+        report="report.fit:fit_report",
+        examples={"Screens per site and week": _SITES},
+    ),
+    Kind(
+        "simulation",
+        "Make a dataset whose truth is known. The job's summary has its `dataset_id` and `columns`."
+        "\n\nA fit of that dataset shows the truth beside each estimate.",
+        request="schemas.simulations:SimulationRequest",
+        summary="schemas.simulations:SimulationSummary",
+        examples={
+            "Trial sites": {"simulator": "sites", "sites": 30},
+            "Weekly revenue": {"simulator": "revenue"},
+        },
+    ),
+    Kind(
+        "scenario",
+        "Predict a changed past or a future plan from a stored fit, with no refit.",
+        request="schemas.scenarios:ScenarioRequest",
+        summary="schemas.scenarios:ScenarioSummary",
+        check="planning.scenarios:prepare_scenario",
+        opening="report.opening:scenario_opening",
+        report="report.decisions:scenario_report",
+        examples={
+            "No CRA visits at all": {"fit_id": "FIT_ID", "scale": {"cra": 0}},
+            "No MSL visits in weeks 5 to 8": {
+                "fit_id": "FIT_ID",
+                "changes": [{"channel": "msl", "scale": 0, "start": 5, "end": 8}],
+            },
+        },
+    ),
+    Kind(
+        "allocation",
+        "Find the best split of a budget, the least spend for a target, or the best whole visits.",
+        request="schemas.allocations:AllocationRequest",
+        summary="schemas.allocations:AllocationSummary",
+        check="planning.allocations:prepare_allocation",
+        opening="report.opening:allocation_opening",
+        report="report.decisions:allocation_report",
+        examples={
+            "The same spend, better split": {
+                "fit_id": "FIT_ID",
+                "bounds": {"msl": {"min_scale": 0.8}},
+            },
+            "Twenty whole CRA visits in weeks 5 to 12": {
+                "fit_id": "FIT_ID",
+                "window": {"start": 5, "end": 12},
+                "visits": {"cra": {"total": 20}},
+            },
+        },
+    ),
+    Kind(
+        "comparison",
+        "Put fits side by side, and refit each on the same rolling-origin folds.",
+        request="schemas.comparisons:ComparisonRequest",
+        summary="schemas.comparisons:ComparisonSummary",
+        check="planning.comparisons:prepare_comparison",
+        queue=lambda request: "long" if request.folds else "quick",
+        opening="report.comparison_findings:comparison_opening",
+        report="report.comparison:comparison_report",
+        examples={"Two fits, on two folds": {"fit_ids": ["FIT_ID", "OTHER_FIT_ID"], "folds": 2}},
+    ),
+)
+KINDS = {kind.name: kind for kind in _ROWS}
