@@ -21,6 +21,8 @@ class FitRequest(Named):
     """Bounds contributions, shares and ROI."""
     interval: float = Field(0.9, ge=0.5, le=0.99)
     """The level of every interval."""
+    currency: str | None = Field(None, min_length=1, max_length=8)
+    """What spend is in, as reports should write it: `$`, `€` or `CHF`."""
     seed: Seed = 1
     """The same request and seed give the same numbers."""
 
