@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from mixwell.report.words import NOTHING, amount, chance, middle, number, percent, span
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.results import ChannelResult, FitSummary, Shares
 from mixwell.schemas.scenarios import ScenarioSummary
 
@@ -123,20 +122,6 @@ def _change(before: float | None, after: float | None) -> str:
         return NOTHING
     change = round(after / before - 1, 3)
     return "+" * (change > 0) + percent(change or 0)
-
-
-def fit_table(summary: ComparisonSummary) -> Table:
-    rows = summary.fits
-    behind = [None if row.fit_id == summary.best_fit_id else row.rmse_above_best for row in rows]
-    return Table.of(
-        {
-            "Fit": [Cell(row.label, row.fit_id) for row in rows],
-            "Health": [row.health for row in rows],
-            **error_columns([row.metrics for row in rows]),
-            "RMSE above the best": [estimated(gap) for gap in behind],
-        },
-        labels=2,
-    )
 
 
 def error_columns(rows: Sequence[Mapping[str, float | None]]) -> dict[str, list[str]]:
