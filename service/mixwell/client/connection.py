@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 from collections.abc import Generator, Mapping
 from contextlib import closing, suppress
 from functools import cache
@@ -11,6 +10,7 @@ from urllib.parse import quote
 
 import httpx
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from mixwell.client.errors import MixwellError, RefusedError, UnreachableError
 from mixwell.schemas.jobs import ProblemDocument
@@ -19,10 +19,9 @@ from mixwell.settings import is_loopback
 
 Document = TypeVar("Document")
 
-_PASSING = (429, 502, 503, 504)
-_LONGEST_PAUSE = 30
 # NaN stays NaN, so that the service refuses it rather than reading a null as "the default".
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any, config=ConfigDict(ser_json_inf_nan="constants"))
+_adapter = cache(TypeAdapter[Any])
 
 
 class Connection:
@@ -30,16 +29,18 @@ class Connection:
         address = _address(url)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self.retries = retries
+        stop, retry = stop_after_attempt(retries + 1), retry_if_exception(_is_transient)
+        self._retrying = Retrying(stop=stop, wait=_backoff, retry=retry, reraise=True)
         if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
             message = "An API key is made of plain letters, digits and punctuation."
             raise RefusedError([Problem(code="unauthorized", message=message)], 401)
-        is_local = is_loopback(address.host)
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             # A proxy cannot reach this machine's loopback, and must not see its data.
-            trust_env=not is_local,
+            trust_env=not is_loopback(address.host),
+            event_hooks={"response": [_raise_for_status]},
         )
 
     def close(self) -> None:
@@ -63,24 +64,12 @@ class Connection:
         request = self._http.build_request(
             method, path, params=given, content=body, headers=headers
         )
-        attempt = 0
-        while True:
-            pause = 0.25 * 2**attempt
-            try:
-                response = self._http.send(request, stream=stream)
-                if response.is_success:
-                    return response
-                response.read()
-            except httpx.TransportError as error:
-                if attempt == self.retries:
-                    raise self.unreachable(str(error) or type(error).__name__) from error
-            else:
-                if attempt == self.retries or response.status_code not in _PASSING:
-                    raise self._refusal(response)
-                asked = response.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else pause
-            time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.25))
-            attempt += 1
+        try:
+            return self._retrying(self._http.send, request, stream=stream)
+        except httpx.HTTPStatusError as error:
+            raise self._refusal(error.response) from None
+        except httpx.TransportError as error:
+            raise self.unreachable(str(error) or type(error).__name__) from error
 
     def read(self, schema: type[Document], path: str, **query: Any) -> Document:
         return self.parse(schema, self.send("GET", path, query=query).content)
@@ -120,6 +109,26 @@ def path_of(*parts: object) -> str:
     return "/v1/" + "/".join(quoted)
 
 
+def _raise_for_status(response: httpx.Response) -> None:
+    if not response.is_success:
+        response.read()
+        response.raise_for_status()
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in (429, 502, 503, 504)
+    return isinstance(error, httpx.TransportError)
+
+
+def _backoff(state: RetryCallState) -> float:
+    """Seconds: what the service asks for, or else twice as many each time."""
+    response = getattr(state.outcome and state.outcome.exception(), "response", None)
+    asked = response.headers.get("Retry-After", "") if response else ""
+    seconds = int(asked) if asked.isdecimal() else 2.0**state.attempt_number / 8
+    return min(seconds, 30) * random.uniform(1, 1.25)
+
+
 def _address(url: str) -> httpx.URL:
     with suppress(httpx.InvalidURL):
         address = httpx.URL(url)
@@ -139,8 +148,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"A request cannot hold a {type(value).__name__}.")
-
-
-@cache
-def _adapter(schema: type[Any]) -> TypeAdapter[Any]:
-    return TypeAdapter(schema)
