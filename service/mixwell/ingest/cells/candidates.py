@@ -1,6 +1,6 @@
 """What one column of text could be. The file as a whole may have to choose."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -62,9 +62,9 @@ def candidates(name: str, column: pl.Series, options: UploadOptions) -> Candidat
     is_value = ~(text.is_null() | text.str.contains(MISSING) | text.is_in(options.missing))
     values = Candidates(name, column, cells.filter(is_value), {"": text.filter(is_value)})
     blanks = text.filter(~is_value).drop_nulls().unique(maintain_order=True)
-    if len(values.cells) and (found := _dates(values, options) or _numbers(values)):
-        found.notes.extend(missing_note(blanks.to_list()))
-        return found
+    if len(values.cells) and (typed := _dates(values, options) or _numbers(values)):
+        typed.notes.extend(missing_note(blanks.to_list()))
+        return typed
     text = text.set(text.is_in(options.missing), None) if options.missing else text
     lowered = values.readings[""].str.to_lowercase()
     if len(lowered) and lowered.is_in(["true", "false"]).all():
@@ -97,9 +97,7 @@ def _numbers(values: Candidates) -> Candidates | None:
         notes.append("Percentages were read as fractions: 5% is 0.05.")
     if numbers.is_dash.any():
         notes.append("A dash was read as zero. If it means unknown, set `missing`.")
-    return Candidates(
-        values.name, values.column, values.cells, _distinct({"point": point, "comma": comma}), notes
-    )
+    return replace(values, readings=_distinct({"point": point, "comma": comma}), notes=notes)
 
 
 def _refuse_mixed_units(values: Candidates, numbers: Numbers) -> None:
@@ -114,12 +112,9 @@ def _refuse_mixed_units(values: Candidates, numbers: Numbers) -> None:
 
 
 def _dates(values: Candidates, options: UploadOptions) -> Candidates | None:
-    text = values.readings[""]
-    is_dated = ~text.str.contains(f"^{DASH}+$")
-    values = Candidates(
-        values.name, values.column, values.cells.filter(is_dated), {"": text.filter(is_dated)}
-    )
-    text = values.readings[""]
+    is_dated = ~values.readings[""].str.contains(f"^{DASH}+$")
+    text = values.readings[""].filter(is_dated)
+    values = replace(values, cells=values.cells.filter(is_dated), readings={"": text})
     if not text.head(PROBE).str.contains(DATE_LIKE).all():
         return None
     # 2020.5 and 1.2020 are numbers, unless a month such as 01.2020 is among them.
@@ -138,16 +133,12 @@ def _dates(values: Candidates, options: UploadOptions) -> Candidates | None:
     if not possible:
         return None
     notes = [TIME_DROPPED] if has_clock else []
-    if len(possible) > 1 and not options.date_order:
-        order = order_by_spacing(
-            {order: readings[order] for order in readings if order in possible}
-        )
-        if order:
-            possible = {order: possible[order]}
-            notes.append("The order of day and month was settled by the dates' spacing.")
+    if len(possible) > 1 and not options.date_order and (order := order_by_spacing(possible)):
+        possible = {order: possible[order]}
+        notes.append("The order of day and month was settled by the dates' spacing.")
     if "" in possible and not text.str.contains(r"^\d{4}-\d\d-\d\d").all():
         notes.append(f"Read as dates: `{text[0]}` is {possible[''][0]}.")
-    return Candidates(values.name, values.column, values.cells, possible, notes)
+    return replace(values, readings=possible, notes=notes)
 
 
 def _refuse_mixed_orders(values: Candidates, dmy: pl.Series, mdy: pl.Series) -> None:
@@ -171,14 +162,8 @@ def _refuse_mixed_orders(values: Candidates, dmy: pl.Series, mdy: pl.Series) -> 
 def _distinct(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """The readings that hold for every cell, as one if there is no choice to make."""
     whole = {way: values for way, values in readings.items() if not values.has_nulls()}
-    first = next(iter(whole.values()), None)
-    if (
-        first is not None
-        and len(whole) > 1
-        and all(first.equals(other) for other in whole.values())
-    ):
-        return {"": first}
-    return whole
+    ways = list(whole.values())
+    return {"": ways[0]} if ways[1:] and all(map(ways[0].equals, ways[1:])) else whole
 
 
 def unreadable_dates(text: pl.Series, name: str) -> pl.Series:

@@ -2,11 +2,7 @@
 
 import polars as pl
 
-from mixwell.ingest.cells.candidates import (
-    TIME_DROPPED,
-    Candidates,
-    candidates,
-)
+from mixwell.ingest.cells.candidates import TIME_DROPPED, Candidates, candidates
 from mixwell.ingest.cells.numbers import Mark, narrowed
 from mixwell.ingest.cells.plain import plain_numbers
 from mixwell.ingest.cells.text import missing_note
@@ -56,17 +52,17 @@ def type_columns(
                 undecided.append(candidates(name, column, options))
             except InvalidInputError as error:
                 findings.errors += error.problems
-    shown |= {way for found in undecided if len(found.readings) == 1 for way in found.readings}
+    shown |= {way for guess in undecided if len(guess.readings) == 1 for way in guess.readings}
     mark = options.decimal or _only(shown & MARKS if shown & MARKS else {usual_mark or ""})
     order = options.date_order or _only(shown & ORDERS)
-    for found in undecided:
-        name = found.name
-        way = _only(set(found.readings)) or _only({mark, order} & set(found.readings))
-        if way not in found.readings:
-            findings.errors += _ambiguity(found).problems
+    for guess in undecided:
+        name = guess.name
+        way = _only(set(guess.readings)) or _only({mark, order} & set(guess.readings))
+        if way not in guess.readings:
+            findings.errors += _ambiguity(guess).problems
             continue
-        typed[name] = narrowed(found.values(way))
-        notes[name] += found.notes + _reading_note(found, way)
+        typed[name] = narrowed(guess.values(way))
+        notes[name] += guess.notes + _reading_note(guess, way)
     findings.raise_errors()
     columns = [_with_blanks(name, typed[name], options, notes[name]) for name in table.columns]
     return pl.DataFrame(dict(zip(table.columns, columns, strict=True))), notes
@@ -116,24 +112,24 @@ def _native(column: pl.Series, notes: list[str]) -> pl.Series:
     return column if column.dtype == pl.Boolean else column.cast(pl.String)
 
 
-def _ambiguity(found: Candidates) -> InvalidInputError:
-    one, other, *_ = found.readings.values()
+def _ambiguity(guess: Candidates) -> InvalidInputError:
+    one, other, *_ = guess.readings.values()
     differs = one != other if (one != other).any() else one.is_not_null()
     index = differs.arg_true()[0]
-    meanings = " or ".join(dict.fromkeys(str(values[index]) for values in found.readings.values()))
-    is_number = "point" in found.readings
+    meanings = " or ".join(dict.fromkeys(str(values[index]) for values in guess.readings.values()))
+    is_number = "point" in guess.readings
     option = "decimal" if is_number else "date_order"
-    choices = " or ".join(f"`{option}={way}`" for way in found.readings)
+    choices = " or ".join(f"`{option}={way}`" for way in guess.readings)
     code = "ambiguous_number" if is_number else "ambiguous_date"
-    return found.refusal(code, differs, f"which could be {meanings}. Upload with {choices}")
+    return guess.refusal(code, differs, f"which could be {meanings}. Upload with {choices}")
 
 
-def _reading_note(found: Candidates, way: str) -> list[str]:
-    if not way or (way == "point" and not found.cells.str.contains(r"[,' ]\d").any()):
+def _reading_note(guess: Candidates, way: str) -> list[str]:
+    if not way or (way == "point" and not guess.cells.str.contains(r"[,' ]\d").any()):
         return []
-    telling = found.cells.str.contains(r"\d[-/., ']\d").arg_true()
+    telling = guess.cells.str.contains(r"\d[-/., ']\d").arg_true()
     index = telling[0] if len(telling) else 0
-    return [f"Read with {WAYS[way]}: `{found.cells[index]}` is {found.readings[way][index]}."]
+    return [f"Read with {WAYS[way]}: `{guess.cells[index]}` is {guess.readings[way][index]}."]
 
 
 def _with_blanks(

@@ -28,8 +28,8 @@ def plain_numbers(column: pl.Series) -> Plain | None:
     if _cast(head, pl.Int64) and (whole := _cast(column, pl.Int64)):
         cells = column.filter(whole.numbers.is_not_null())
         return None if cells.is_empty() or looks_like_ids(cells) else whole
-    if _cast(head, pl.Float64) and (found := _decimals(column, "point")):
-        return found
+    if _cast(head, pl.Float64) and (plain := _decimals(column, "point")):
+        return plain
     if _cast(_with_points(head), pl.Float64) and not column.str.contains(".", literal=True).any():
         return _decimals(_with_points(column), "comma")
     return None
@@ -40,14 +40,14 @@ def _with_points(column: pl.Series) -> pl.Series:
 
 
 def _decimals(column: pl.Series, mark: Mark) -> Plain | None:
-    found = _cast(column, pl.Float64)
-    if not found:
+    plain = _cast(column, pl.Float64)
+    if not plain:
         return None
-    cells = column.filter(found.numbers.is_not_null())
+    cells = column.filter(plain.numbers.is_not_null())
     if cells.head(PROBE).str.contains(DOUBTFUL).all() and cells.str.contains(DOUBTFUL).all():
         return None
-    numbers = narrowed(found.numbers)
-    return Plain(numbers, mark if numbers.dtype.is_float() else None, found.blanks)
+    numbers = narrowed(plain.numbers)
+    return Plain(numbers, mark if numbers.dtype.is_float() else None, plain.blanks)
 
 
 def _cast(column: pl.Series, dtype: type[pl.DataType]) -> Plain | None:
