@@ -122,6 +122,7 @@ def test_quotes_within_cells_do_not_swallow_rows(read):
         (gzip.compress(CLEAN.encode())[:-12], "unreadable_file", "damaged"),
         (export(TABLE, "parquet")[:-30], "unreadable_file", "damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\x01\x02", "unreadable_file", "CSV"),
+        (zipped(**{"xl/workbook.xml": "", "xl/worksheets/a.xml": "<c"}), "unreadable_file", "dam"),
         (zipped(a=CLEAN, b=CLEAN), "unreadable_file", "`a`, `b`"),
         ('// Export\n[{"a": 1}]', "unreadable_file", "comments"),
         ('[{"a": 1},', "unreadable_file", "JSON"),
@@ -252,14 +253,21 @@ def test_json_gives_one_table_however_it_is_batched(read, monkeypatch):
 
 def old_workbook(rows, error_at=None):
     book, file = xlwt.Workbook(), io.BytesIO()
-    sheet = book.add_sheet("Data")
+    sheet, day = book.add_sheet("Data"), xlwt.easyxf(num_format_str="dd/mm/yyyy")
     for row, cells in enumerate(rows):
         for place, cell in enumerate(cells):
-            sheet.write(row, place, cell)
+            sheet.write(row, place, cell, *[day] * isinstance(cell, date))
     if error_at:
         sheet.row(error_at[0]).set_cell_error(error_at[1], "#NAME?")
     book.save(file)
     return file.getvalue()
+
+
+def test_an_xls_file_may_hold_real_dates_or_text_under_a_title(read):
+    as_text = [(f"{day:%d.%m.%Y}", site, str(y), f"{tv} €") for day, site, y, tv in ROWS]
+    for rows in (ROWS, as_text, [*ROWS, ("Total", None, 7, 21.75)]):
+        table, _ = read(old_workbook([["Weekly screens"], [], NAMES, *rows]))
+        assert (table.columns, table.rows()) == (NAMES, ROWS)
 
 
 def test_an_xls_file_has_the_limits_and_the_error_cells_of_any_workbook(read, refusal):

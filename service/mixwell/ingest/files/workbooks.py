@@ -18,7 +18,12 @@ THOUSAND = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 def read_workbook(content: bytes, options: UploadOptions, limits: Limits) -> Page:
     workbook = fastexcel.read_excel(content)
-    name, text = _as_text(_chosen_sheet(workbook, options.sheet), limits)
+    sheet = _chosen_sheet(workbook, options.sheet)
+    limits.check_shape(rows=sheet.total_height - HEAD, columns=sheet.width)
+    limits.check_cells(sheet.total_height * sheet.width, WORKBOOK_CELL_BYTES)
+    name, text = sheet.name, sheet.to_polars()
+    del sheet  # It holds a copy of every cell.
+    limits.check_bytes(int(text.estimated_size()))
     head = text.head(HEAD + (options.header_row or 0)).rows()
     header = find_header([list(row) for row in head], options.header_row)
     body = text[header + 1 :]
@@ -28,14 +33,6 @@ def read_workbook(content: bytes, options: UploadOptions, limits: Limits) -> Pag
         )
     notes = [f"Read the sheet `{name}`."] if len(workbook.sheet_names) > 1 else []
     return Page(trimmed(named(body, list(head[header]), notes), header, notes), "point", notes)
-
-
-def _as_text(sheet: fastexcel.ExcelSheet, limits: Limits) -> tuple[str, pl.DataFrame]:
-    limits.check_shape(rows=sheet.total_height - HEAD, columns=sheet.width)
-    limits.check_cells(sheet.total_height * sheet.width, WORKBOOK_CELL_BYTES)
-    text = sheet.to_polars()
-    limits.check_bytes(int(text.estimated_size()))
-    return sheet.name, text
 
 
 def _with_real_numbers(

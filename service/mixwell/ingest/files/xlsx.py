@@ -1,76 +1,75 @@
 """What is done to the XML of a workbook before the reader, which loads whole sheets, sees it."""
 
 import io
-import re
-import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import IO
+from xml.etree.ElementTree import iterparse
+from xml.parsers import expat
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from mixwell.ingest.files.outline import HEAD
 from mixwell.ingest.limits import WORKBOOK_CELL_BYTES, Limits
 
-CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
-SHARED_TEXT = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
-ERROR = re.compile(
-    rb"""(t=["']e["'][^>/]*>\s*(?:<(?:\w+:)?f\b[^>]*>(?:[^<]*</(?:\w+:)?f>)?\s*)?<(?:\w+:)?v>)"""
-    rb"(?!#N/A<)[^<]*"
-)
 
+def loadable(content: bytes, limits: Limits) -> bytes:
+    """The workbook with every error cell as `#N/A`: the reader refuses newer ones, like `#SPILL!`.
 
-def with_plain_errors(content: bytes) -> bytes:
-    """Every error cell as `#N/A`. The reader refuses a sheet with a newer one, like `#SPILL!`."""
-    archive = zipfile.ZipFile(io.BytesIO(content))
+    A small workbook can unpack to a vast one, so this measures it too. A sheet is loaded as a full
+    rectangle, with a copy of a shared text in each cell that uses it.
+    """
+    archive, cells, errors = ZipFile(io.BytesIO(content)), 0, set[str]()
+    limits.check_bytes(size := sum(member.file_size for member in archive.infolist()))
     names = dict.fromkeys(archive.namelist())
-    if not any(ERROR.search(xml) for name in names for xml in _pieces(archive, name)):
+    texts = [name for name in names if name.lower().endswith("sharedstrings.xml")]
+    lengths = dict(pair for name in texts for pair in _lengths(archive.open(name)))
+    for name in names:
+        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            rows, columns, uses = _survey(archive.open(name))
+            size += sum(lengths.get(index, 0) * count for index, count in uses["s"].items())
+            limits.check_shape(rows - HEAD, columns)
+            limits.check_bytes(size)
+            limits.check_cells(cells := cells + rows * columns, WORKBOOK_CELL_BYTES)
+            errors |= set(filter(str.strip, uses["e"])) - {"#N/A"}
+    if not errors:
         return content
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+    with ZipFile(file := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as copy:
         for name in names:
-            with copy.open(name, "w") as member:
-                member.writelines(ERROR.sub(rb"\1#N/A", xml) for xml in _pieces(archive, name))
+            part = archive.read(name)
+            for error in errors:
+                part = part.replace(f"v>{error}<".encode(), b"v>#N/A<")
+            copy.writestr(name, part)
     return file.getvalue()
 
 
-def check_unpacked_size(archive: zipfile.ZipFile, limits: Limits) -> None:
-    """A small workbook can unpack to a vast one, so measure it before it is loaded.
-
-    A sheet is loaded as a full rectangle, with a copy of a shared text in each cell that uses it.
-    """
-    size = sum(member.file_size for member in archive.infolist())
-    limits.check_bytes(size)
-    lengths = [
-        len(text)
-        for name in archive.namelist()
-        if name.lower().endswith("sharedstrings.xml")
-        for text in re.split(rb"<(?:\w+:)?si\b", archive.read(name))[1:]
-    ]
-    cells = 0
-    for name in archive.namelist():
-        rows = columns = 0
-        for xml in _pieces(archive, name):
-            places = CELL.findall(xml)
-            rows = max(rows, max((int(row[:12]) for _, row in places), default=0))
-            columns = max(columns, max(map(_column_number, {at for at, _ in places}), default=0))
-            limits.check_shape(rows=rows - HEAD, columns=columns)
-            uses = (int(index[:12]) for index in SHARED_TEXT.findall(xml))
-            size += sum(lengths[index] for index in uses if index < len(lengths))
-            limits.check_bytes(size)
-        cells += rows * columns
-        limits.check_cells(cells, WORKBOOK_CELL_BYTES)
+def _lengths(texts: IO[bytes]) -> Iterator[tuple[str, int]]:
+    items = (item for _, item in iterparse(texts) if item.tag.endswith("}si"))
+    for index, item in enumerate(items):
+        yield str(index), sum(map(len, item.itertext()))
+        item.clear()
 
 
-def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    """A member in pieces that each end with a cell, so that none is cut in two."""
-    with archive.open(name) as member:
-        unfinished: list[bytes] = []
-        while piece := member.read(500_000):
-            cells, end, rest = piece.rpartition(b"c>")
-            if end:
-                yield b"".join([*unfinished, cells, end])
-                unfinished.clear()
-            unfinished.append(rest)
-        yield b"".join(unfinished)
+def _survey(sheet: IO[bytes]) -> tuple[int, int, dict[str, Counter[str]]]:
+    """The rows and columns that values reach, and the uses of shared texts (s) and errors (e)."""
+    columns, cell, last = {"A"}, dict[str, str](), "A1"
+    uses = defaultdict[str, Counter[str]](Counter)
 
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal cell, last
+        if tag == "c" or tag.endswith(":c"):
+            cell, parser.CharacterDataHandler = attributes, None
+        elif tag in ("v", "is") or tag.endswith((":v", ":is")):
+            columns.add((last := cell.get("r", last)).rstrip("0123456789"))
+            if cell.get("t") in ("s", "e"):
+                parser.CharacterDataHandler = count
 
-def _column_number(letters: bytes) -> int:
-    digits = reversed(letters.upper()[:6])
-    return sum((letter - 64) * int(26**power) for power, letter in enumerate(digits))
+    def count(value: str) -> None:
+        uses[cell["t"]][value] += 1
+
+    parser = expat.ParserCreate()
+    parser.buffer_text, parser.StartElementHandler = True, start
+    parser.ParseFile(sheet)
+    width = 1 + max(xl_cell_to_rowcol(f"{letters}1")[1] for letters in columns)
+    return 1 + xl_cell_to_rowcol(last)[0], width, uses
