@@ -1,13 +1,13 @@
 """Everything that an operator can set, as `MIXWELL_*` environment variables."""
 
 import ipaddress
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode
 
 from mixwell.ingest.limits import Limits
 
@@ -20,17 +20,22 @@ class SettingsError(Exception):
     """The service cannot start as it is set up. The message says what to change."""
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
+class Settings(
+    BaseSettings,
+    env_prefix="MIXWELL_",
+    env_ignore_empty=True,
+    extra="ignore",
+    frozen=True,
+    allow_inf_nan=False,
+):
     data_dir: Path = Path("mixwell-data")
     database_url: SecretStr | None = None
     blob_url: str | None = None
     redis_url: SecretStr | None = None
 
-    api_keys: Annotated[dict[str, str], Field(repr=False)] = {}
+    api_keys: Annotated[dict[str, str], NoDecode, Field(repr=False)] = {}
     """The owner of each key."""
-    allowed_hosts: list[str] = []
+    allowed_hosts: Annotated[list[str], NoDecode] = []
     max_upload_mb: Annotated[float, Field(gt=0)] = Limits.upload_bytes / MB
     max_rows: Count = Limits.rows
     max_columns: Count = Limits.columns
@@ -95,14 +100,15 @@ class Settings(BaseModel):
             )
 
 
-def load_settings(variables: Mapping[str, str] = os.environ) -> Settings:
-    given = {
+def load_settings(variables: Mapping[str, str] = {}) -> Settings:
+    """`variables` win over this process's environment."""
+    given: dict[str, Any] = {
         name.removeprefix("MIXWELL_").lower(): value
         for name, value in variables.items()
         if name.startswith("MIXWELL_") and value
     }
     try:
-        return Settings.model_validate(given)
+        return Settings(**given)
     except ValidationError as error:
         # Pydantic's own text quotes the values, which may be secrets.
         faults = [

@@ -6,11 +6,12 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from multiprocessing.connection import Connection
 from pathlib import Path
+
+from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from mixwell.forking import new_child
 from mixwell.guardian import kill_group
@@ -143,13 +144,13 @@ class Supervisor:
 
     def _record(self, outcome: Outcome) -> bool:
         """Keeps trying through an outage. Once the lease has lapsed, a sweep takes the job back."""
-        while outcome is not Stopped.LOST:
-            with suppress(UnavailableError):
-                return self._write(outcome)
-            if self._has_lapsed():
-                break
-            time.sleep(_TICK_SECONDS)
-        return False
+        retrying = Retrying(
+            retry=retry_if_exception_type(UnavailableError),
+            wait=wait_fixed(_TICK_SECONDS),
+            stop=lambda _: self._has_lapsed(),
+            retry_error_callback=lambda _: False,
+        )
+        return outcome is not Stopped.LOST and retrying(self._write, outcome)
 
     def _write(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Done):
