@@ -6,6 +6,7 @@ up by week of the year, and adds a known effect of each channel.
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,6 +35,8 @@ class World:
     columns: dict
     contribution: dict[str, float]
     spend: dict[str, float]
+    effects: Callable[[np.ndarray], np.ndarray] | None = None
+    """What any spend [row, channel] would truly add to each row. Only for weekly worlds."""
 
 
 @cache
@@ -71,9 +74,9 @@ def geos(seed, stores=20, share=None):
     for channel in random.permutation(6)[:3]:
         wobble = lfilter([0.8], [1, -0.6], random.standard_normal(baseline.shape))
         spend[channel] *= np.exp(random.normal(0, 0.3, (stores, 1)) + 0.4 * wobble)
-    spend, effects = _planted(random, spend, baseline, share)
+    spend, effects, respond = _planted(random, spend, baseline, share)
     keys = {"store": np.repeat(names, len(weeks)), "week": np.tile(weeks.to_numpy(), stores)}
-    return _world(f"geos_{seed}", keys, baseline, channels, spend, effects, group="store")
+    return _world(f"geos_{seed}", keys, baseline, channels, spend, effects, respond, group="store")
 
 
 def outside(name):
@@ -111,12 +114,13 @@ def _national(name, seed, random, count, weeks, share=None, step=1, resized=0.0)
     channels, spend = found
     spend = spend * np.exp(random.normal(0, resized, (count, 1)))
     baseline = part["value"].to_numpy()[None] * 1e6 / part["value"].mean()
-    spend, effects = _planted(random, spend[:, None], baseline, share)
+    spend, effects, respond = _planted(random, spend[:, None], baseline, share)
     baseline, spend, effects = (
         values.reshape(*values.shape[:-1], -1, step).sum(axis=-1)
         for values in (baseline, spend, effects)
     )
-    return _world(name, {"week": part["week"][::step]}, baseline, channels, spend, effects)
+    keys = {"week": part["week"][::step]}
+    return _world(name, keys, baseline, channels, spend, effects, respond if step == 1 else None)
 
 
 def _real_spend(random, first_day, weeks, count):
@@ -133,26 +137,34 @@ def _real_spend(random, first_day, weeks, count):
 
 
 def _planted(random, spend, baseline, share):
-    """Spend and effects [channel, group, week], on the baseline's scale."""
+    """Spend and effects [channel, group, week], on the baseline's scale, and `World.effects`."""
     count = len(spend)
     spend = spend * random.uniform(0.12, 0.25) * baseline.sum() / spend.sum()
     size = baseline.mean(axis=1, keepdims=True)
     roi = random.lognormal(0, 0.7, count) * (random.random(count) > 0.15)
     roi[0] += not roi.any()
-    effects = np.zeros_like(spend)
-    for channel, own_spend in enumerate(spend):
-        relative = own_spend / size
-        relative /= relative[relative > 0].mean() * random.uniform(0.7, 2.5)
-        kept = random.uniform(0.05, 0.7)
-        before = kept * relative[:, :13].mean(axis=1, keepdims=True)
-        stock = lfilter([1 - kept], [1, -kept], relative, zi=before)[0]
-        response = CURVES[random.integers(len(CURVES))](stock) * size
-        effects[channel] = response * roi[channel] * own_spend.sum() / response.sum()
+    forms = []
+    for own in spend / size:
+        unit, kept = own[own > 0].mean() * random.uniform(0.7, 2.5), random.uniform(0.05, 0.7)
+        forms.append((unit * size, kept, CURVES[random.integers(len(CURVES))]))
+
+    def responses(spend):
+        for own, (unit, kept, curve) in zip(spend, forms, strict=True):
+            before = kept * (own / unit)[:, :13].mean(axis=1, keepdims=True)
+            yield curve(lfilter([1 - kept], [1, -kept], own / unit, zi=before)[0]) * size
+
     share = np.exp(random.uniform(np.log(0.06), np.log(0.5))) if share is None else share
-    return spend, effects * share / (1 - share) * baseline.sum() / effects.sum()
+    wanted, shapes = roi * spend.sum(axis=(1, 2)), np.array(list(responses(spend)))
+    wanted *= share / (1 - share) * baseline.sum() / wanted.sum()
+    factors = wanted / shapes.sum(axis=(1, 2))
+
+    def respond(plan):
+        return np.tensordot(factors, list(responses(plan.T.reshape(spend.shape))), 1).ravel()
+
+    return spend, factors[:, None, None] * shapes, respond
 
 
-def _world(name, keys, baseline, channels, spend, effects, **roles):
+def _world(name, keys, baseline, channels, spend, effects, respond, **roles):
     sales = {"sales": (baseline + effects.sum(axis=0)).ravel()}
     by_channel = dict(zip(channels, spend.reshape(len(channels), -1), strict=True))
     return World(
@@ -161,4 +173,5 @@ def _world(name, keys, baseline, channels, spend, effects, **roles):
         {"target": "sales", "time": "week", "channels": channels, **roles},
         dict(zip(channels, effects.sum(axis=(1, 2)).tolist(), strict=True)),
         dict(zip(channels, spend.sum(axis=(1, 2)).tolist(), strict=True)),
+        respond,
     )
