@@ -19,6 +19,7 @@ class Part(NamedTuple):
 
 TREND, SEASON, HOLIDAY = (Part(kind, kind) for kind in ("trend", "season", "holiday"))
 CALENDAR_PARTS = {"trend": TREND, "trend_bend": TREND, "holiday": HOLIDAY}
+CALENDAR_PARTS |= dict.fromkeys(("season", "weekday", "length"), SEASON)
 
 Parts = dict[Part, Floats]
 """Each is [row, draw]."""
@@ -53,11 +54,12 @@ class Departures:
         weekdays = np.array([term.name == "weekday" for term in calendar.terms])
         moved = controls(panel) - controls(with_usual_controls(panel))
         self.columns = np.hstack([calendar.columns(panel) - weekdays / 7, moved])
-        parts = [CALENDAR_PARTS.get(term.name, SEASON) for term in calendar.terms]
+        parts = [CALENDAR_PARTS.get(term.name) for term in calendar.terms]
         parts += [Part("control", control.column) for control in panel.control_terms]
         self._places: dict[Part, list[int]] = defaultdict(list)
         for place, part in enumerate(parts):
-            self._places[part].append(place)
+            if part:
+                self._places[part].append(place)
         self._slopes = slopes
         self._movements = [_lasting(own).on(panel, slopes.shape[1]) for own in movements]
 
