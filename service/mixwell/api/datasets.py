@@ -13,8 +13,10 @@ from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.uploads import Upload, new_dataset, read_upload, spool
+from mixwell.panel.combining import combine
 from mixwell.panel.events import build_panel
-from mixwell.schemas.datasets import PanelRequest
+from mixwell.panel.exports import Stored
+from mixwell.schemas.datasets import CombineRequest, PanelRequest
 from mixwell.schemas.jobs import Dataset, Page
 from mixwell.store import datasets, removal
 from mixwell.store.records import DatasetRecord
@@ -30,6 +32,13 @@ _PANEL = {
     "sites": {"dataset_id": "SITES_ID", "site": "site", "opened": "opened", "closed": "closed"},
     "events": [{"dataset_id": "LOG_ID", "site": "site", "date": "date", "name": "screens"}],
     "period": "week",
+}
+_COMBINE = {
+    "period": "week",
+    "sources": [
+        {"dataset_id": "ADS_ID", "time": "date", "names_from": "channel", "values": ["cost"]},
+        {"dataset_id": "SALES_ID", "time": "week"},
+    ],
 }
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
@@ -100,20 +109,51 @@ async def build_dataset_panel(
 
     Periods without events get zeros. The `notes` name the events outside their site's dates.
     """
+    return await _derive(caller, request, response, idempotency_key)
+
+
+@router.post(
+    "/combine",
+    status_code=201,
+    responses=responses(400, 404, 413),
+    openapi_extra={"requestBody": {"content": {"application/json": {"example": _COMBINE}}}},
+)
+async def combine_datasets(
+    caller: Caller, request: CombineRequest, response: Response, idempotency_key: Key = None
+) -> Dataset:
+    """Pivot exports, roll them up to one period, and join them into a dataset to fit.
+
+    It has the whole periods that every source covers. The `notes` say what was left out.
+    """
+    return await _derive(caller, request, response, idempotency_key)
+
+
+async def _derive(
+    caller: Caller, request: PanelRequest | CombineRequest, response: Response, key: str | None
+) -> Dataset:
     with caller.scratch_file() as target:
-        made = await caller.compute(_panel, request, idempotency_key, target)
+        made = await caller.compute(_derived, request, key, target)
         return await _created(caller, response, made)
 
 
-def _panel(
-    holdings: Holdings, request: PanelRequest, key: str | None, target: Path
+def _derived(
+    holdings: Holdings, request: PanelRequest | CombineRequest, key: str | None, target: Path
 ) -> datasets.NewDataset | DatasetRecord:
     digest = hashlib.sha256(request.model_dump_json(exclude_defaults=True).encode())
     claim = datasets.Claim(key, digest.hexdigest()) if key else None
     if earlier := datasets.with_key(holdings.store, holdings.owner, claim):
         return earlier
-    made = build_panel(request, holdings.table, holdings.store.settings.limits)
+    limits = holdings.store.settings.limits
+    if isinstance(request, PanelRequest):
+        made = build_panel(request, holdings.table, limits)
+    else:
+        made = combine(request, partial(_stored, holdings), limits)
     return new_dataset(request.name, *made, claim, target)
+
+
+def _stored(holdings: Holdings, dataset_id: str) -> Stored:
+    dataset = datasets.get(holdings.store, holdings.owner, dataset_id)
+    return Stored(dataset.name, datasets.table(holdings.store, dataset), _present(dataset))
 
 
 @router.get("")

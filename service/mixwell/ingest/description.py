@@ -26,6 +26,7 @@ def describe(
     table: pl.DataFrame,
     notes: Sequence[str] = (),
     column_notes: Mapping[str, Sequence[str]] | None = None,
+    pivots: Mapping[str, str | None] | None = None,
 ) -> Description:
     roles = _suggest_roles(table)
     columns = [
@@ -35,11 +36,17 @@ def describe(
             missing=column.null_count(),
             notes=list((column_notes or {}).get(name, ())),
             suggested_role=roles.get(name),
+            pivot=(pivots or {}).get(name),
             **_extent(column),
         )
         for name, column in by_name(table).items()
     ]
     return Description(rows=table.height, columns=columns, notes=list(notes))
+
+
+def words_in(name: str) -> str:
+    """Such as `tv spend` for `tvSpend_2`."""
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])([A-Z])", r" \1", name).lower()))
 
 
 def _type(column: pl.Series) -> ColumnType:
@@ -68,14 +75,12 @@ def _suggest_roles(table: pl.DataFrame) -> dict[str, Role]:
     def free(*types: ColumnType, named: str = ".*") -> list[str]:
         """Columns without a role yet, those with the fewest words in their name first."""
         words = {
-            column.name: re.findall(
-                r"[a-z]+", re.sub(r"(?<=[a-z])([A-Z])", r" \1", column.name).lower()
-            )
+            column.name: words_in(column.name)
             for column in table
             if column.name not in roles and _type(column) in types and column.count()
         }
-        fitting = [name for name in words if re.search(rf"\b({named})\b", " ".join(words[name]))]
-        return sorted(fitting, key=lambda name: len(words[name]))
+        fitting = [name for name in words if re.search(rf"\b({named})\b", words[name])]
+        return sorted(fitting, key=lambda name: len(words[name].split()))
 
     def give(role: Role, names: list[str]) -> None:
         roles.update(dict.fromkeys(names, role))

@@ -20,7 +20,7 @@ LAST_DAY = r"(?i)(?<![a-z])(?:(?:week|wk)?end(?:s|ing|ed|date)?|w\W?e)(?![a-z])"
 def with_conventions(table: pl.DataFrame, request: FitRequest) -> FitRequest:
     """Columns that cannot be read are left for `prepare` to report."""
     model, time = request.model, request.columns.time
-    is_last_day = bool(time and re.search(LAST_DAY, time.replace("_", " ")))
+    is_last_day = bool(time and names_last_day(time))
     if time and (model.holidays or is_last_day) and not model.dated_by:
         dated_by = "last_day" if is_last_day else "first_day"
         model = model.model_copy(update={"dated_by": dated_by})
@@ -28,6 +28,11 @@ def with_conventions(table: pl.DataFrame, request: FitRequest) -> FitRequest:
     if spellings is None:
         spellings = _group_spellings(Roles(table, Findings(), time, request.columns.group))
     return request.model_copy(update={"model": model, "group_spellings": spellings})
+
+
+def names_last_day(time: str) -> bool:
+    """Whether a time column is named like `week_ending`."""
+    return bool(re.search(LAST_DAY, time.replace("_", " ")))
 
 
 def respelled(table: pl.DataFrame, request: FitRequest, findings: Findings) -> pl.DataFrame:

@@ -1,22 +1,21 @@
 """Event logs and a list of sites become a panel with a row for each site and open period."""
 
 from collections.abc import Callable
-from datetime import date, timedelta
-from typing import cast, get_args
+from datetime import date
+from typing import cast
 
 import polars as pl
 
 from mixwell.ingest.cells.numbers import narrowed
 from mixwell.ingest.description import describe
-from mixwell.ingest.findings import Findings, counted, did_you_mean, listed
+from mixwell.ingest.findings import Findings, did_you_mean, listed
 from mixwell.ingest.limits import DEFAULT_LIMITS, Limits
 from mixwell.ingest.names import by_name
 from mixwell.panel.roles import Roles
-from mixwell.panel.times import read_times
-from mixwell.schemas.datasets import Description, EventLog, PanelRequest, SiteList, Weekday
+from mixwell.panel.rollup import KEYS, Calendar, Tally, left_out, read_days, refuse_name_clashes
+from mixwell.schemas.datasets import WEEKDAYS, Description, EventLog, PanelRequest, SiteList
 from mixwell.schemas.problems import invalid
 
-EVERY = {"day": "1d", "week": "1w", "month": "1mo"}
 MAX_KINDS = 100
 
 
@@ -44,49 +43,36 @@ def build_panel(
     notes.append(f"The panel runs to {end} at the latest. The option `end` sets another day.")
     sites = sites.with_columns(closed=pl.min_horizontal("closed", pl.lit(end)))
     is_open = (pl.col("opened") <= pl.col("closed")).fill_null(False)
-    if len(unopened := sites.filter(~is_open)["site"]):
+    if len(unopened := sites.filter(~is_open)["group"]):
         notes.append(f"Not open by then, and left out: {listed(unopened)}.")
     used = (request.sites.site, request.sites.opened, request.sites.closed)
     facts = {name: cells for name, cells in by_name(listing).items() if name not in used}
     kinds = [log["name"].unique().sort().to_list() for log in events]
-    own = [request.sites.site, request.period, "days_open", "age", "log_age"]
-    _refuse_name_clashes([*own, *facts, *(name for names in kinds for name in names)])
-    rows = _open_periods(sites.filter(is_open), request, limits, len(facts) + sum(map(len, kinds)))
+    keys = [request.sites.site, request.period, "days_open", "age", "log_age"]
+    names = [*keys, *facts, *(name for names in kinds for name in names)]
+    advice = "Give the events another `name`, or rename the column in the list of sites."
+    refuse_name_clashes(names, "events", advice, findings)
+    findings.raise_errors()
+    calendar = Calendar(request.period, WEEKDAYS.index(request.week_starts))
+    rows = _open_periods(sites.filter(is_open), calendar, limits, len(names))
     counts: dict[str, pl.Series] = {}
     for index, (log, names) in enumerate(zip(events, kinds, strict=True)):
         inside = _inside(log, sites, f"events.{index}", notes)
-        counts |= _counts(rows, inside.with_columns(start=_start(pl.col("day"), request)), names)
-    age = pl.int_range(pl.len()).over("site")
-    keys = rows.select("site", "start", "days_open", age=age, log_age=age.log1p())
+        tally = Tally(rows, inside.with_columns(start=calendar.start(pl.col("day"))), names)
+        sums = tally.sums(inside["amount"].to_numpy())
+        counts |= {name: narrowed(pl.Series(sums[place])) for place, name in enumerate(names)}
+    age = pl.int_range(pl.len()).over("group")
+    dating = rows.select(*KEYS, "days_open", age=age, log_age=age.log1p())
     copies = {name: cells.gather(rows["listed"]) for name, cells in facts.items()}
-    table = pl.DataFrame(dict(zip(own, keys, strict=True)) | counts | copies)
+    table = pl.DataFrame(dict(zip(keys, dating, strict=True)) | counts | copies)
     return table, describe(table, notes)
-
-
-def _days(roles: Roles, name: str, field: str, may_be_blank: bool = False) -> pl.Series | None:
-    column = roles.column(name, field)
-    if column is None:
-        return None
-    blank = column.is_null()
-    if may_be_blank and blank.all():
-        return column.cast(pl.Date)
-    if may_be_blank:
-        stand_in = column.fill_null(strategy="backward").fill_null(strategy="forward")
-        roles = Roles(
-            pl.DataFrame(by_name(roles.table) | {name: stand_in}), roles.findings, group=roles.group
-        )
-    times = read_times(roles, name, field)
-    if times is not None and times.dtype.kind != "M":
-        roles.findings.error("not_a_date", f"`{name}` holds numbers, not dates.", field, name)
-        return None
-    return None if times is None else pl.Series(times).set(blank, None)
 
 
 def _read_sites(roles: Roles, sites: SiteList) -> pl.DataFrame | None:
     site = roles.labels(sites.site, "sites.site")
-    opened = _days(roles, sites.opened, "sites.opened", may_be_blank=True)
+    opened = read_days(roles, sites.opened, "sites.opened", may_be_blank=True)
     closed = pl.repeat(None, roles.table.height, dtype=pl.Date, eager=True)
-    closing = _days(roles, sites.closed, "sites.closed", True) if sites.closed else closed
+    closing = read_days(roles, sites.closed, "sites.closed", True) if sites.closed else closed
     if site is None or opened is None or closing is None:
         return None
     again = ~site.is_first_distinct().to_numpy()
@@ -103,7 +89,7 @@ def _read_sites(roles: Roles, sites: SiteList) -> pl.DataFrame | None:
         fault,
         "Correct one of them.",
     )
-    return pl.DataFrame({"site": site, "opened": opened, "closed": closing}).with_row_index(
+    return pl.DataFrame({"group": site, "opened": opened, "closed": closing}).with_row_index(
         "listed"
     )
 
@@ -113,7 +99,7 @@ def _read_log(
 ) -> pl.DataFrame | None:
     height = roles.table.height
     site = roles.labels(log.site, f"{field}.site")
-    day = _days(roles, log.date, f"{field}.date")
+    day = read_days(roles, log.date, f"{field}.date")
     kind = roles.labels(log.kind, f"{field}.kind") if log.kind else pl.Series([""] * height)
     amount = roles.numbers(log.amount, f"{field}.amount", "Fill it in.") if log.amount else 1
     if kind is not None and log.kind:
@@ -122,9 +108,9 @@ def _read_log(
             message = f"`{log.kind}` has over {MAX_KINDS} kinds of event, and each takes a column."
             roles.findings.error("too_many_levels", message, f"{field}.kind", log.kind)
     if site is not None and sites is not None and request.unlisted_sites == "refuse":
-        unlisted = ~site.is_in(sites["site"].implode())
+        unlisted = ~site.is_in(sites["group"].implode())
         if unlisted.any():
-            advice = did_you_mean(site.filter(unlisted)[0], sites["site"])
+            advice = did_you_mean(site.filter(unlisted)[0], sites["group"])
             advice += " To leave such events out, set `unlisted_sites` to `skip`."
             fault = "is not in the list of sites"
             roles.refuse(
@@ -133,7 +119,7 @@ def _read_log(
     if site is None or day is None or kind is None or amount is None:
         return None
     name = kind if not log.kind or not log.name else f"{log.name}_" + kind
-    events = pl.DataFrame({"site": site, "day": day, "name": name, "amount": amount})
+    events = pl.DataFrame({"group": site, "day": day, "name": name, "amount": amount})
     if not log.kind:
         events = events.with_columns(name=pl.lit(log.name or log.amount or "events"))
     return events.with_row_index("row", offset=1)
@@ -146,35 +132,17 @@ def _last_day(sites: pl.DataFrame, logs: list[pl.DataFrame]) -> date:
     return cast(date, days.filter(days <= date.today()).max() or events.max())
 
 
-def _refuse_name_clashes(names: list[str]) -> None:
-    for index, name in enumerate(names):
-        if name in names[:index]:
-            message = (
-                f"The panel would have two columns named `{name}`. Give the events another "
-                "`name`, or rename the column in the list of sites."
-            )
-            raise invalid("duplicate_column", message, "events")
-
-
-def _start(day: pl.Expr, request: PanelRequest) -> pl.Expr:
-    """The first day of its period."""
-    weekday = get_args(Weekday).index(request.week_starts) if request.period == "week" else 0
-    shift = timedelta(days=weekday)
-    return (day - shift).dt.truncate(EVERY[request.period]) + shift
-
-
 def _open_periods(
-    sites: pl.DataFrame, request: PanelRequest, limits: Limits, width: int
+    sites: pl.DataFrame, calendar: Calendar, limits: Limits, width: int
 ) -> pl.DataFrame:
     if sites.is_empty():
         raise invalid("no_rows", "No site is open before the panel's last day.", "sites.opened")
-    every = EVERY[request.period]
     days = sites.select((pl.col("closed") - pl.col("opened")).dt.total_days().sum()).item()
-    limits.check_shape(days // {"day": 1, "week": 7, "month": 31}[request.period], width + 5)
-    starts = pl.date_ranges(_start(pl.col("opened"), request), "closed", every)
+    limits.check_shape(days // {"day": 1, "week": 7, "month": 31}[calendar.period], width)
+    starts = pl.date_ranges(calendar.start(pl.col("opened")), "closed", calendar.every)
     first = pl.max_horizontal("start", "opened")
-    last = pl.min_horizontal(pl.col("start").dt.offset_by(every) - timedelta(days=1), "closed")
-    rows = sites.sort("site").with_columns(start=starts).explode("start")
+    last = pl.min_horizontal(calendar.end(pl.col("start")), "closed")
+    rows = sites.sort("group").with_columns(start=starts).explode("start")
     limits.check_shape(rows.height)
     return rows.with_columns(days_open=(last - first).dt.total_days() + 1)
 
@@ -187,24 +155,8 @@ def _inside(log: pl.DataFrame, sites: pl.DataFrame, field: str, notes: list[str]
         pl.when(is_early).then(pl.lit("before the site opened")),
         pl.when(pl.col("day") > pl.col("closed")).then(pl.lit("after the site's last day")),
     )
-    events = log.join(sites, on="site", how="left", maintain_order="left").with_columns(
+    events = log.join(sites, on="group", how="left", maintain_order="left").with_columns(
         reason=reason
     )
-    for (why,), outside in events.drop_nulls("reason").group_by("reason", maintain_order=True):
-        first = outside.head(10).select("row", "site", "day").rows()
-        places = ", ".join(f"row {row} ({site}, {day})" for row, site, day in first)
-        more = ", and more" if outside.height > len(first) else ""
-        notes.append(
-            f"Left out of `{field}`, {counted(outside.height, 'event')} {why}: {places}{more}."
-        )
+    notes += left_out(events, f"`{field}`", "event")
     return events.filter(pl.col("reason").is_null())
-
-
-def _counts(rows: pl.DataFrame, events: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
-    keys = ["site", "start"]
-    sums = (
-        pl.col("amount").filter(pl.col("name") == name).sum().alias(f"sum {name}") for name in names
-    )
-    totals = events.group_by(keys).agg(sums)
-    joined = rows.select(keys).join(totals, on=keys, how="left", maintain_order="left")
-    return {name: narrowed(joined[f"sum {name}"].fill_null(0).cast(pl.Float64)) for name in names}

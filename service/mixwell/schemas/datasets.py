@@ -1,7 +1,7 @@
 """How a file is to be read, and what was found in it."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -10,6 +10,8 @@ from mixwell.schemas.base import Id, Name, Schema
 ColumnType = Literal["integer", "number", "boolean", "date", "text"]
 Role = Literal["target", "time", "group", "channel", "control", "size"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+Period = Literal["day", "week", "month"]
 
 
 class UploadOptions(Schema):
@@ -52,6 +54,9 @@ class ColumnDescription(Schema):
     """What was interpreted in reading this column."""
     suggested_role: Role | None = None
     """A guess from the name and the values. A fit uses only the roles in its request."""
+    pivot: str | None = None
+    """Such as `cost by channel`, for a column that `names_from` made. When rows of the same pivot
+    are appended without this column's name among them, it is zero there."""
 
 
 class Description(Schema):
@@ -92,12 +97,55 @@ class EventLog(Schema):
 class PanelRequest(Schema):
     sites: SiteList
     events: list[EventLog] = Field(min_length=1, max_length=20)
-    period: Literal["day", "week", "month"] = "week"
+    period: Period = "week"
     """Also the name of the time column, which holds each period's first day."""
     week_starts: Weekday = "monday"
     end: date | None = None
     """The last day that the logs cover. By default, the latest event or closing up to today."""
     unlisted_sites: Literal["refuse", "skip"] = "refuse"
     """What to do with events at a site that is not in the list."""
+    name: Name | None = None
+    """What to call the new dataset."""
+
+
+class Source(Schema):
+    """An uploaded export with a date in each row. It may have any number of rows for a date."""
+
+    dataset_id: Id
+    time: Name | None = None
+    """The column of dates. By default, the one that the dataset's description suggests."""
+    group: Name | None = None
+    """The column of geos, products or other groups. Without one, sums are split evenly among the
+    other sources' groups."""
+    names_from: Name | None = None
+    """A column, such as the channel, each of whose values gets columns of its own: `tv` with one
+    value column, and `tv_cost` and `tv_clicks` with several."""
+    values: Name | Annotated[list[Name], Field(min_length=1, max_length=2_000)] | None = None
+    """The columns to take. By default, all numbers but ids, and text too if no rows are merged."""
+    averages: list[Name] | None = Field(None, max_length=2_000)
+    """Values to average instead of summing. By default, those named like prices and rates."""
+    name: Name | None = None
+    """What to call this source's only column. With several, a prefix."""
+    period: Period | None = None
+    """What one row covers. By default it is told from the spacing of the dates."""
+    dated_by: Literal["first_day", "last_day"] | None = None
+    """Which of its days a week's date is. By default the last, if `time` has a name like
+    `week_ending`, and else the first."""
+    start: date | None = None
+    """The first day that the export covers, if its first row is not."""
+    end: date | None = None
+    """The last day that the export covers, if its last row is not."""
+    gaps: Literal["zero", "blank"] | None = None
+    """What a sum of no rows is. By default zero with `names_from`, and else blank."""
+
+
+class CombineRequest(Schema):
+    sources: list[Source] = Field(min_length=1, max_length=20)
+    period: Period = "week"
+    """Also the name of the time column, which holds each period's first day."""
+    week_starts: Weekday | None = None
+    """By default the day on which the weekly sources' weeks begin, or else Monday."""
+    append_to: Id | None = None
+    """An earlier dataset, whose rows and columns the new one keeps. Newer values win."""
     name: Name | None = None
     """What to call the new dataset."""
