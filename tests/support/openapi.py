@@ -21,6 +21,8 @@ def real_ids(api):
         "OTHER_FIT_ID": api.run("fits", brief_fit(simulation)),
         "SITES_ID": api.upload("site,opened,closed\nA,2024-01-01,2024-03-31\n"),
         "LOG_ID": api.upload("site,date\nA,2024-01-17\nA,2024-02-20\n"),
+        "ADS_ID": api.upload("date,channel,cost\n2024-01-01,tv,90\n2024-01-07,search,40\n"),
+        "SALES_ID": api.upload("week,revenue\n2024-01-01,700\n"),
     }
 
 
