@@ -62,3 +62,58 @@ def test_the_worker_fits_the_groups_that_the_check_showed(api):
 def test_the_time_columns_name_says_which_day_dates_a_week(name, dated_by):
     settled = with_conventions(table(time=name), request(name, {"holidays": "US"}))
     assert settled.model.dated_by == dated_by
+
+
+WIDE = pl.DataFrame(
+    schema=["week", "y", "mdip_tv", "mdip_web", "mdsp_tv", "mdsp_web", "mdsp_dm", "a*"]
+)
+
+
+def expanded(table=WIDE, **columns):
+    request = FitRequest(
+        dataset_id="any",
+        columns={"target": "y", "time": "week", **columns},
+        model={"family": "bayes"},
+    )
+    resolved = with_conventions(table, request)
+    assert with_conventions(table, resolved) == resolved
+    return resolved.columns.model_dump(exclude_defaults=True)
+
+
+def test_a_wildcard_takes_the_columns_that_have_no_other_role():
+    columns = expanded(channels=["mdsp_*"], organic=["mdsp_dm"], controls=["*"])
+    assert columns["channels"] == ["mdsp_tv", "mdsp_web"]
+    assert columns["controls"] == ["mdip_tv", "mdip_web", "a*"]
+
+
+def test_a_channel_of_patterns_pairs_each_exposure_with_its_spend():
+    pattern = {"name": "mdip_*", "spend": "mdsp_*", "label": "Paid *", "kernel": "delayed"}
+    assert expanded(channels=[pattern, "mdsp_*"])["channels"] == [
+        {"name": "mdip_tv", "spend": "mdsp_tv", "label": "Paid tv", "kernel": "delayed"},
+        {"name": "mdip_web", "spend": "mdsp_web", "label": "Paid web", "kernel": "delayed"},
+        "mdsp_dm",
+    ]
+    table = pl.DataFrame(schema=["tv", "tv_cost"])
+    paired = expanded(table, channels=[{"name": "*", "spend": "*_cost"}])["channels"]
+    assert paired == [{"name": "tv", "spend": "tv_cost"}]
+
+
+def test_an_exact_name_is_no_pattern_and_one_that_fits_nothing_is_left_to_be_refused():
+    table = WIDE.with_columns(ab=1)
+    assert expanded(table, channels=["a*", "MDSP_*", "[m]*"])["channels"] == [
+        "a*",
+        "MDSP_*",
+        "[m]*",
+    ]
+
+
+def test_wildcards_cannot_pass_a_limit_or_empty_a_list(refusal):
+    table = pl.DataFrame(schema=[f"{'a' * 150}{index}" for index in range(101)])
+    assert "at most 100" in refusal(expanded, table, channels=["a*"])["too_long"].message
+    assert "column_used_twice" in refusal(expanded, channels=["mdsp_*"], controls=["mdsp_*"])
+    assert expanded(table, channels=["*a" * 60 + "b"])["channels"] == ["*a" * 60 + "b"]
+
+
+def test_upload_options_take_wildcards(read):
+    table, _ = read("id_a,tv_1,tv_2\n1,,2\n2,3,\n", text=["id_*"], blank_as_zero=["tv_*"])
+    assert table.rows() == [("1", 0, 2), ("2", 3, 0)]

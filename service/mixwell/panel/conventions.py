@@ -6,11 +6,14 @@ This is settled once, into the request, so a stored fit keeps the panel that it 
 import re
 
 import polars as pl
+from pydantic import ValidationError
 
 from mixwell.ingest.cells.text import bare
 from mixwell.ingest.findings import Findings
 from mixwell.ingest.names import by_name
+from mixwell.ingest.wildcards import filled, matches
 from mixwell.panel.roles import Roles
+from mixwell.schemas.columns import Channel, Columns
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import invalid
 
@@ -27,7 +30,10 @@ def with_conventions(table: pl.DataFrame, request: FitRequest) -> FitRequest:
     spellings = request.group_spellings
     if spellings is None:
         spellings = _group_spellings(Roles(table, Findings(), time, request.columns.group))
-    return request.model_copy(update={"model": model, "group_spellings": spellings})
+    columns = _without_wildcards(request.columns, table.columns)
+    return request.model_copy(
+        update={"columns": columns, "model": model, "group_spellings": spellings}
+    )
 
 
 def names_last_day(time: str) -> bool:
@@ -44,6 +50,43 @@ def respelled(table: pl.DataFrame, request: FitRequest, findings: Findings) -> p
         findings.warn("similar_labels", f"In `{group}`, `{typed}` was read as `{meant}`.", group)
     columns = by_name(table)
     return pl.DataFrame(columns | {group: columns[group].replace(spellings)})
+
+
+def _without_wildcards(columns: Columns, known: list[str]) -> Columns:
+    """A pattern takes the columns that neither a name nor an earlier pattern has given a role."""
+    taken = {columns.target, columns.time, columns.group, columns.size, columns.value}
+    taken.update(columns.controls, *((one.name, one.spend) for one in columns.all_channels))
+
+    def expand(item: str | Channel) -> list[str | Channel]:
+        channel = Channel(name=item) if isinstance(item, str) else item
+        if not (stars := matches(channel.name, known)):
+            return [item]
+        each = [_filled(channel, stars[name], known) for name in stars if name not in taken]
+        taken.update(one.spend for one in each if one.spend != one.name)
+        each = [one for one in each if one.name not in taken]
+        taken.update(one.name for one in each)
+        return [one.name if isinstance(item, str) else one for one in each]
+
+    roles = ("channels", "organic", "controls")
+    lists = {
+        role: [one for item in getattr(columns, role) for one in expand(item)] for role in roles
+    }
+    for role in roles:
+        if getattr(columns, role) and not lists[role]:
+            message = f"Every column that `columns.{role}` stands for has another role."
+            raise invalid("column_used_twice", message, f"columns.{role}")
+    try:
+        return Columns.model_validate(dict(columns) | lists)
+    except ValidationError as error:
+        field, fault = f"columns.{error.errors()[0]['loc'][0]}", error.errors()[0]["msg"]
+        raise invalid("too_long", f"`{field}`, with wildcards expanded: {fault}.", field) from None
+
+
+def _filled(channel: Channel, texts: tuple[str, ...], known: list[str]) -> Channel:
+    """What the stars stand for in its name, they stand for in its spend and its label."""
+    patterns = {field: getattr(channel, field) for field in ("name", "spend", "label")}
+    names = {key: filled(one, texts) for key, one in patterns.items() if one and one not in known}
+    return channel.model_copy(update={key: name[:200] or None for key, name in names.items()})
 
 
 def _group_spellings(roles: Roles) -> dict[str, str]:

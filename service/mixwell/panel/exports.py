@@ -13,6 +13,7 @@ from mixwell.ingest.files.outline import TOTAL
 from mixwell.ingest.findings import Findings, counted, listed
 from mixwell.ingest.names import by_name
 from mixwell.ingest.periods import settle_grid
+from mixwell.ingest.wildcards import expanded
 from mixwell.panel.conventions import names_last_day
 from mixwell.panel.panel import Floats
 from mixwell.panel.roles import Roles
@@ -102,8 +103,8 @@ def _read(
     numbers, texts = _values(roles, source, field, keeps_text=not is_rolled_up)
     if findings.errors or not covers or days is None:
         return None
-    averages = source.averages
-    if averages is None:
+    averages = expanded(source.averages or (), numbers)
+    if source.averages is None:
         averages = [one for one in numbers if _is_averaged(one, stored.table.schema[one])]
     _warn_of_double_counts(roles)
     last = days.to_frame().select(Calendar(covers).end(pl.first().max())).item()
@@ -172,11 +173,12 @@ def _values(
         if skipped := [name for name in others if name not in chosen]:
             roles.findings.warn("left_out", f"Left out, as they are no amounts: {listed(skipped)}.")
     else:
-        chosen = [source.values] if isinstance(source.values, str) else source.values
+        names = [source.values] if isinstance(source.values, str) else source.values
+        chosen = expanded(names, others)
     if not chosen and source.values is None:
         message = "No column holds amounts. Name some in `values`."
         roles.findings.error("missing", message, f"{field}.values")
-    for name in source.averages or ():
+    for name in expanded(source.averages or (), chosen):
         if name not in chosen:
             message = f"`{name}` is in `averages`, but not among the values: {listed(chosen)}."
             roles.findings.error("unknown_column", message, f"{field}.averages", name)

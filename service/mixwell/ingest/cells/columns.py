@@ -8,9 +8,11 @@ from mixwell.ingest.cells.plain import plain_numbers
 from mixwell.ingest.cells.text import missing_note
 from mixwell.ingest.findings import Findings, counted, did_you_mean
 from mixwell.ingest.names import by_name
+from mixwell.ingest.wildcards import expanded
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import InvalidInputError
 
+COLUMN_LISTS = ("text", "blank_as_zero")
 MARKS, ORDERS = {"point", "comma"}, {"dmy", "mdy", "ymd"}
 WAYS = {
     "point": "a decimal point",
@@ -29,6 +31,8 @@ def type_columns(
     `usual_mark` is the format's decimal mark, for a file whose numbers do not show theirs.
     """
     findings = Findings()
+    lists = {key: expanded(getattr(options, key), table.columns) for key in COLUMN_LISTS}
+    options = options.model_copy(update=lists)
     _check_options(table, options, findings)
     typed: dict[str, pl.Series] = {}
     notes: dict[str, list[str]] = {name: [] for name in table.columns}
@@ -73,8 +77,8 @@ def _only(ways: set[str]) -> str:
 
 
 def _check_options(table: pl.DataFrame, options: UploadOptions, findings: Findings) -> None:
-    for option, names in (("text", options.text), ("blank_as_zero", options.blank_as_zero)):
-        for name in names:
+    for option in COLUMN_LISTS:
+        for name in getattr(options, option):
             if name not in table.columns:
                 message = f"The file has no column `{name}`. {did_you_mean(name, table.columns)}"
                 findings.error("unknown_column", message, option, name)
