@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mixwell.cli import uploads
+from mixwell.cli import combining, uploads
 from mixwell.cli.arguments import ListingCommand, Request, Settings, put, put_settings
 from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, check_writable, connected, finished
 
@@ -73,7 +73,12 @@ def simulate(
 @commands.command(cls=ListingCommand)
 def describe(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="CSV, TSV, Excel, Parquet or JSON rows.")],
+    files: Annotated[list[Path], combining.FILES],
+    period: combining.Period = None,
+    names_from: combining.NamesFrom = None,
+    values: combining.Values = None,
+    append_to: combining.AppendTo = None,
+    combine: combining.Combine = None,
     sheet: uploads.Sheet = None,
     encoding: uploads.Encoding = None,
     delimiter: uploads.Delimiter = None,
@@ -88,18 +93,18 @@ def describe(
     data_dir: DataDir = DATA_DIR,
     as_json: AsJson = False,
 ) -> None:
-    """Upload a file, and show how each of its columns is understood."""
+    """Upload a file, or combine several, and show how each column is understood."""
     from mixwell.cli.printing import print_json, print_table, say
     from mixwell.ingest.findings import shortened
     from mixwell.report.tables import Table
 
     with connected(url, data_dir, as_json) as client:
-        dataset = uploads.upload(client, file, context.params)
+        dataset = combining.dataset_of(client, files, context.params)
         if as_json:
             print_json(dataset)
             return
         columns = dataset.columns
-        values = [
+        ranges = [
             ", ".join(column.examples)
             if column.min is None
             else f"{shortened(column.min)} to {shortened(column.max)}"
@@ -109,7 +114,7 @@ def describe(
             "Column": [column.name for column in columns],
             "Type": [column.type for column in columns],
             "Looks like": [column.suggested_role or "" for column in columns],
-            "Values": values,
+            "Values": ranges,
             "Missing": [f"{column.missing:,}" for column in columns],
         }
         print_table(Table.of(table, labels=4))

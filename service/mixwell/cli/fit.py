@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mixwell.cli import uploads
+from mixwell.cli import combining, uploads
 from mixwell.cli.arguments import (
     ListingCommand,
     Request,
@@ -31,6 +31,7 @@ from mixwell.cli.session import (
     finished,
     reported,
 )
+from mixwell.ingest.wildcards import expanded
 
 if TYPE_CHECKING:
     from mixwell.schemas.jobs import Dataset
@@ -49,9 +50,7 @@ def _model(help: str) -> Any:
 @commands.command(cls=ListingCommand)
 def fit(
     context: typer.Context,
-    file: Annotated[
-        Path | None, typer.Argument(help="CSV, TSV, Excel, Parquet or JSON rows.")
-    ] = None,
+    files: Annotated[list[Path] | None, combining.FILES] = None,
     target: Annotated[str | None, _role("What is to be explained.")] = None,
     channels: Annotated[list[str] | None, _role("Paid channels: spend, clicks or visits.")] = None,
     time: Annotated[str | None, _role('By default, the obvious one; "" for row order.')] = None,
@@ -77,6 +76,11 @@ def fit(
     seed: Annotated[int | None, _model("The same seed gives the same numbers.")] = None,
     request_file: RequestFile = None,
     settings: Settings = None,
+    period: combining.Period = None,
+    names_from: combining.NamesFrom = None,
+    values: combining.Values = None,
+    append_to: combining.AppendTo = None,
+    combine: combining.Combine = None,
     sheet: uploads.Sheet = None,
     encoding: uploads.Encoding = None,
     delimiter: uploads.Delimiter = None,
@@ -93,7 +97,7 @@ def fit(
     data_dir: DataDir = DATA_DIR,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a model to a file, print what it found, and save a report.
+    """Fit a model to a file or several exports, print what it found, and save a report.
 
     For example: mixwell fit sales.csv --target revenue --channels tv radio --controls price
     """
@@ -102,21 +106,21 @@ def fit(
     with reported(as_json):
         request = read_request(request_file)
         put_settings(request, settings)
-        if file:
+        for file in (files := files or []):
             file.stat()
-        elif "dataset_id" not in request:
+        if not files and "dataset_id" not in request:
             raise invalid("usage", "Give a file to fit, or a --request that has a `dataset_id`.")
         if not no_report:
-            check_writable(report, file, request_file)
+            check_writable(report, *files, request_file)
     with connected(url, data_dir, as_json) as client:
-        if file:
-            dataset = uploads.upload(client, file, context.params)
+        if files:
+            dataset = combining.dataset_of(client, files, context.params)
         else:
             dataset = client.dataset(str(request["dataset_id"]))
         _add_options(request, context.params, dataset)
         if not request_file:
             _add_obvious_roles(request["columns"], dataset)
-        _check_target(request["columns"], dataset, file)
+        _check_target(request["columns"], dataset, files)
         _note_readings(request["columns"], dataset)
         run = finished(lambda: client.submit("fit", request))
         concluded(client, run, None if no_report else report, as_json)
@@ -164,7 +168,7 @@ def _add_obvious_roles(columns: Request, dataset: "Dataset") -> None:
             note(f'Using `{free[0]}` as the {role} column. --{role} sets another, or "" for none.')
 
 
-def _check_target(columns: Request, dataset: "Dataset", file: Path | None) -> None:
+def _check_target(columns: Request, dataset: "Dataset", files: list[Path]) -> None:
     from mixwell.ingest.findings import listed
     from mixwell.schemas.problems import invalid
 
@@ -172,8 +176,8 @@ def _check_target(columns: Request, dataset: "Dataset", file: Path | None) -> No
         return
     every = listed((column.name for column in dataset.columns), 40)
     message = f"Say what is to be explained with --target. The columns are {every}."
-    if file and _suggested(dataset, "target"):
-        words = ["mixwell", "fit", str(file)]
+    if files and _suggested(dataset, "target"):
+        words = ["mixwell", "fit", *map(str, files)]
         for option in ("target", "channels", "controls"):
             found = _suggested(dataset, option.removesuffix("s"))
             words += [f"--{option}", *found] if found else []
@@ -184,7 +188,8 @@ def _check_target(columns: Request, dataset: "Dataset", file: Path | None) -> No
 def _note_readings(columns: Request, dataset: "Dataset") -> None:
     from mixwell.cli.printing import note
 
-    used = _used(columns)
+    given = [name for name in _used(columns) if isinstance(name, str)]
+    used = expanded(given, [column.name for column in dataset.columns])
     for column in dataset.columns:
         for text in column.notes if column.name in used else ():
             note(f"`{column.name}`: {text}")

@@ -18,6 +18,7 @@ from mixwell.schemas.base import Schema
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.comparisons import ComparisonSummary
+from mixwell.schemas.datasets import Source
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.jobs import Dataset, Job, Page, State
@@ -109,9 +110,24 @@ class Client:
 
     def panel(self, *, key: str | None = None, **fields: Any) -> Dataset:
         """A new dataset, counted from logs of events. The keywords are a `PanelRequest`."""
-        path = path_of("datasets", "panel")
-        response = self._connection.send("POST", path, body=fields, key=key or _new_key())
-        return self._connection.parse(Dataset, response.content)
+        return self._derived("panel", fields, key)
+
+    def combine(
+        self,
+        sources: Iterable[Dataset | str | Source | Fields],
+        *,
+        append_to: Dataset | str | None = None,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Dataset:
+        """A new dataset, of exports rolled up and joined. The keywords are a `CombineRequest`.
+
+        A source is a dataset, or the fields of a `Source`.
+        """
+        fields["sources"] = [
+            {"dataset_id": _id(one)} if isinstance(one, Dataset | str) else one for one in sources
+        ]
+        return self._derived("combine", fields | {"append_to": append_to and _id(append_to)}, key)
 
     def dataset(self, dataset_id: str) -> Dataset:
         return self._connection.read(Dataset, path_of("datasets", dataset_id))
@@ -210,6 +226,11 @@ class Client:
     def jobs(self, state: State | None = None, kind: str | None = None) -> Iterator[Job]:
         """Newest first."""
         return self._pages(Page[Job], "jobs", state=state, kind=kind)
+
+    def _derived(self, route: str, request: Fields, key: str | None) -> Dataset:
+        path = path_of("datasets", route)
+        response = self._connection.send("POST", path, body=request, key=key or _new_key())
+        return self._connection.parse(Dataset, response.content)
 
     def _submit(self, route: list[str], request: Fields | None, key: str | None) -> Job:
         """With a key, a submission whose answer was lost can be repeated without a second job."""
