@@ -23,6 +23,9 @@ class FitRequest(Named):
     """The level of every interval."""
     currency: str | None = Field(None, min_length=1, max_length=8)
     """What spend is in, as reports should write it: `$`, `€` or `CHF`."""
+    break_even: float | None = Field(None, gt=0, le=1e15)
+    """The ROI at which a channel pays for itself, for reports: 2.5 for revenue at a 40% margin.
+    By default 1 where the target seems to be money."""
     seed: Seed = 1
     """The same request and seed give the same numbers."""
 
