@@ -23,7 +23,7 @@ def present(job: JobRecord) -> Job:
     routes = ["events", "log"] + ["cancel"] * (job.finished_at is None)
     if job.outputs:
         routes += [path.removesuffix(".json") for path in job.outputs if path.endswith(".json")]
-        routes += ["tables"] + ["draws"] * ("draws.nc" in job.outputs)
+        routes += ["tables", "workbook"] + ["draws"] * ("draws.nc" in job.outputs)
         routes += ["report", "charts"] * bool(KINDS[job.kind].report)
     path = f"/v1/jobs/{job.id}"
     return Job(

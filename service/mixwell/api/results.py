@@ -13,12 +13,14 @@ from mixwell.api.downloads import TABLE, TableFormat, attachment, download, tabl
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.kinds import KINDS, load
+from mixwell.report.workbook.sheets import write_workbook
 from mixwell.schemas.jobs import TableLink, Tables
 from mixwell.schemas.results import Curves, Shares
 from mixwell.store import outputs
 from mixwell.store.errors import NotFoundError
 
 AnySummary = reduce(or_, (load(kind.summary) for kind in KINDS.values()))
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=responses(404, 409))
 
@@ -66,6 +68,17 @@ def _write_draws(holdings: Holdings, path: pathlib.Path, job_id: str) -> None:
     if not (result := holdings.result(job_id)).has("draws.nc"):
         raise NotFoundError("This job has no draws. Only a fit of the `bayes` family has them.")
     path.write_bytes(result.file("draws.nc"))
+
+
+@router.get("/workbook", response_class=Response, responses={200: {"content": {_XLSX: {}}}})
+async def get_workbook(caller: Caller, job_id: JobId) -> Response:
+    """The findings, summary and tables of any kind of job, as an Excel workbook."""
+    headers = attachment(f"workbook-{job_id}.xlsx")
+    return await download(caller, _XLSX, headers, _write_workbook, job_id)
+
+
+def _write_workbook(holdings: Holdings, path: pathlib.Path, job_id: str) -> None:
+    write_workbook(holdings.result(job_id), path)
 
 
 @router.get("/tables")

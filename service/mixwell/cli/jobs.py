@@ -1,5 +1,6 @@
 """Commands that list, watch, cancel and download jobs."""
 
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_CHANNELS = Path("channels.csv")
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or `last` for the newest.")]
 
 
@@ -114,7 +116,7 @@ def download(
     data_dir: DataDir = DATA_DIR,
     as_json: AsJson = False,
 ) -> None:
-    """Save a job's report, result documents, tables and draws."""
+    """Save a job's report, workbook, channel table, result documents, tables and draws."""
     from concurrent.futures import ThreadPoolExecutor
 
     from mixwell.cli.printing import print_json, say
@@ -134,6 +136,7 @@ def download(
         def save(file: Path) -> Path:
             query = {"format": file.suffix[1:]} if len(routes[file]) > 1 else {}
             content, path = run.fetch(*routes[file], **query), folder / file
+            content = _channel_table(run) if file == _CHANNELS else content
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
             return path
@@ -151,14 +154,27 @@ def _downloads(run: "Run[Any]", format: str, charts: str | None) -> dict[Path, t
     endings = {"report": "html", "summary": "json", "shares": "json", "curves": "json"}
     routes: dict[Path, tuple[str, ...]] = {
         Path(f"{name}.{ending}"): (name,)
-        for name, ending in (endings | {"draws": "nc"}).items()
+        for name, ending in (endings | {"workbook": "xlsx", "draws": "nc"}).items()
         if name in run.job.links
     }
+    if getattr(run.summary, "channels", None):
+        routes[_CHANNELS] = ("summary",)
     for name in run.table_names:
         routes[Path("tables", f"{_file_name(name)}.{format}")] = ("tables", name)
     for name in run.chart_names if charts and "report" in run.job.links else ():
         routes[Path("charts", f"{_file_name(name)}.{charts}")] = ("charts", name)
     return routes
+
+
+def _channel_table(run: "Run[Any]") -> bytes:
+    import polars as pl
+
+    from mixwell.ingest.export import write_table
+    from mixwell.report.workbook.flattening import rows_of
+
+    rows = rows_of(run.summary.model_dump()["channels"])
+    write_table(pl.DataFrame(rows, infer_schema_length=None), "csv", file := BytesIO())
+    return file.getvalue()
 
 
 def _file_name(name: str) -> str:

@@ -104,6 +104,9 @@ class Run(Generic[Result]):
     def save_report(self, path: File = "report.html") -> Path:
         return _saved(path, self.fetch("report"))
 
+    def save_workbook(self, path: File = "workbook.xlsx") -> Path:
+        return _saved(path, self.fetch("workbook"))
+
     def fetch(self, *route: str, **query: Any) -> bytes:
         """The body of `GET /v1/jobs/{id}/{route}`."""
         return self.wait()._connection.send("GET", self._path(*route), query=query).content
