@@ -114,6 +114,32 @@ _ROWS = (
         },
     ),
     Kind(
+        "breakdown",
+        "Split a fit's target into its causes, give ROI over time, or explain a change. No refit.",
+        request="schemas.breakdowns:BreakdownRequest",
+        summary="schemas.breakdowns:BreakdownSummary",
+        check="planning.breakdowns:prepare_breakdown",
+        opening="report.breakdown:breakdown_opening",
+        report="report.breakdown:breakdown_report",
+        command="breakdown",
+        options={
+            "by": "`period`, `month`, `quarter` or `year`.",
+            "fiscal_year_start": "The month in which years begin, from 1 to 12.",
+            "window.start": "The first period that is broken down.",
+            "window.end": "The last.",
+            "against.start": "The first period that those are compared with.",
+            "against.end": "The last.",
+        },
+        examples={
+            "Week by week": {"fit_id": "FIT_ID", "by": "period"},
+            "Weeks 9 to 16 against the first eight": {
+                "fit_id": "FIT_ID",
+                "window": {"start": 9, "end": 16},
+                "against": {"start": 1, "end": 8},
+            },
+        },
+    ),
+    Kind(
         "comparison",
         "Put fits side by side, and refit each on the same rolling-origin folds.",
         request="schemas.comparisons:ComparisonRequest",

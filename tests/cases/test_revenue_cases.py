@@ -6,8 +6,10 @@ import polars as pl
 import pytest
 
 from mixwell.models.preparation import prepare
+from mixwell.report.findings import fit_findings
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError
+from tests.breakdowns.asking import breakdown
 from tests.support.fits import FAMILIES, channels, checks, fit
 
 pytestmark = pytest.mark.parametrize("family", FAMILIES)
@@ -99,3 +101,24 @@ def test_numbered_weeks_get_a_moving_baseline(family):
     numbered = case("step_unflagged").with_columns(date=pl.int_range(pl.len()) + 1)
     radio = channels(fit(numbered, COLUMNS, family))["radio"].roi
     assert radio.lower < 1 < radio.upper
+
+
+def test_the_baseline_splits_into_its_season_and_its_trend(family):
+    parts = breakdown(fit(case("baseline_parts"), COLUMNS, family), by="period").tables["parts"]
+    season, trend = (parts.filter(kind=kind)["mean"] for kind in ("season", "trend"))
+    assert season.max() - season.min() == pytest.approx(30_000, rel=0.2)
+    assert trend[-1] - trend[0] == pytest.approx(19_700, rel=0.2)
+
+
+def test_orders_have_a_cost_and_no_break_even(family):
+    columns = COLUMNS | {"target": "orders"}
+    result = fit(case("cost_per_order"), columns, family, top={"currency": "$"})
+    rows, costs = result.summary.channels, (25, 50, 16.7)
+    for row, truth in zip(rows, costs, strict=True):
+        assert row.cost_per_outcome.mean == pytest.approx(row.spend / row.contribution.mean)
+        assert row.cost_per_outcome.lower < truth < row.cost_per_outcome.upper
+    true_orders = sum(row.spend / own for row, own in zip(rows, costs, strict=True))
+    total = result.summary.total
+    assert total.cost_per_outcome.mean == pytest.approx(total.spend / true_orders, rel=0.15)
+    told = " ".join(fit_findings(result.summary))
+    assert "a cost of $2" in told and "break-even" not in told

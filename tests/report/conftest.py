@@ -50,6 +50,13 @@ def hostile(client):
     return client.fit(client.upload(frame, name="<b>file"), columns, model).wait()
 
 
+@pytest.fixture(scope="session")
+def changed(client, hostile):
+    """A breakdown with every kind of chart."""
+    spans = {"window": {"start": "2024-07-29"}, "against": {"end": "2024-07-28"}}
+    return client.breakdown(hostile, by="quarter", **spans).wait()
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

@@ -12,7 +12,9 @@ import polars as pl
 import pytest
 
 import mixwell
+from mixwell.report.charts.intervals import Interval, interval_chart
 from mixwell.report.charts.series import over_time
+from mixwell.schemas.base import Estimate
 
 
 def drawn(run, name):
@@ -23,13 +25,14 @@ def _escaped(reference):
     return quote(json.loads(f'"{reference[0]}"'), safe="#/")
 
 
-def test_every_chart_is_valid_vega_lite(sites, hostile):
+def test_every_chart_is_valid_vega_lite(sites, hostile, changed):
     schema = Path(find_spec("altair").origin).parent / "vegalite/v6/schema/vega-lite-schema.json"
     # Its references hold letters that a URI must escape.
     text = re.sub(r'(?<="\$ref": ")(?:[^"\\]|\\.)*', _escaped, schema.read_text())
     validator = jsonschema_rs.Draft7Validator(json.loads(text), validate_formats=False)
 
-    specs = [(name, run.chart(name)) for run in (sites, hostile) for name in run.chart_names]
+    runs = (sites, hostile, changed)
+    specs = [(name, run.chart(name)) for run in runs for name in run.chart_names]
 
     assert [name for name, spec in specs if not validator.is_valid(spec)] == []
     assert not validator.is_valid(specs[0][1] | {"layer": [{"mark": "blob"}]})
@@ -92,3 +95,37 @@ def test_an_unknown_chart_is_refused_with_the_names_that_there_are(sites):
 def test_a_simulation_says_why_it_has_no_report(client):
     with pytest.raises(mixwell.RefusedError, match="Fit its dataset"):
         client.simulate(sites=2, max_periods=15).fetch("report")
+
+
+def test_one_wild_interval_is_cut_and_a_large_precise_one_is_not():
+    def reach(*last):
+        ends = [(2, 1, 3), (3, 1, 5), (1, 0, 2), last]
+        rows = [Interval("a", Estimate(mean=m, lower=low, upper=high)) for m, low, high in ends]
+        drawn = interval_chart(rows, "ROI")["data"]["values"][-1]
+        return drawn["left"], drawn["right"]
+
+    assert reach(40, -500, 900) == (-9, 9)
+    assert reach(400, 350, 450) == (350, 450)
+
+
+@pytest.mark.parametrize("name", ["waterfall", "due_to"])
+def test_a_waterfall_arrives_at_the_actual_figure(changed, name):
+    *_, last_step, whole = drawn(changed, name)["end"]
+    actual = changed.summary.actual - (name == "due_to") * changed.summary.against.actual
+
+    assert last_step == whole == pytest.approx(actual, 1e-5)
+
+
+def test_a_lift_test_is_drawn_beside_the_models_lift_for_the_same_rows(client):
+    data = client.simulate("revenue", weeks=60).summary
+    test = {"channel": "radio", "start": "2022-03-07", "end": "2022-08-29"}
+    model = {"family": "bayes", "chains": 1, "draws": 100}
+    model["lift_tests"] = [test | {"lift": 50_000, "standard_error": 10_000}]
+    fit = client.fit(data.dataset_id, data.columns, model)
+    window = {end: test[end] for end in ("start", "end")}
+    dark = client.scenario(fit, changes=[test | {"scale": 0}], window=window).summary
+
+    measured, modelled = drawn(fit, "lift_tests").to_dicts()
+
+    assert measured["upper"] == pytest.approx(50_000 + 16_449, 1e-4)
+    assert modelled["mean"] == pytest.approx(-dark.difference.mean, 1e-5)

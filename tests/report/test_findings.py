@@ -1,6 +1,11 @@
+import pytest
+
+from mixwell.report.advice import grade
 from mixwell.report.findings import fit_findings
 from mixwell.report.opening import opening
-from mixwell.schemas.results import FitSummary
+from mixwell.report.voice import Voice
+from mixwell.schemas.base import Estimate
+from mixwell.schemas.results import Cost, FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
 
 
@@ -8,7 +13,7 @@ def estimate(mean, half):
     return {"mean": mean, "lower": mean - half, "upper": mean + half}
 
 
-def fit(verdict="pass", model=None, **channels):
+def fit(verdict="pass", model=None, top=None, total=None, check="r", **channels):
     """Each channel is a mean and half an interval's width, on a spend of 100."""
     results = [
         {
@@ -26,8 +31,19 @@ def fit(verdict="pass", model=None, **channels):
         "columns": {"target": "sales", "channels": list(channels)},
         "model": {"family": "bayes", **(model or {})},
     }
-    health = {"verdict": verdict, "checks": [{"name": "r", "verdict": verdict, "message": "Why."}]}
-    return FitSummary(request=request, health=health, metrics={}, parameters=[], channels=results)
+    request |= top or {}
+    if total:
+        spend, (mean, half) = 100 * len(channels), total
+        roi = Estimate(**estimate(mean / spend, half / spend))
+        total = {"target": 5_000, "spend": spend, "contribution": estimate(mean, half), "roi": roi}
+        total |= {"share": estimate(mean / 5_000, half / 5_000), "cost_per_outcome": Cost.of(roi)}
+    health = {
+        "verdict": verdict,
+        "checks": [{"name": check, "verdict": verdict, "message": "Why."}],
+    }
+    return FitSummary(
+        request=request, health=health, metrics={}, parameters=[], channels=results, total=total
+    )
 
 
 def told(summary):
@@ -103,3 +119,62 @@ def test_an_estimate_that_is_mostly_its_prior_is_not_passed_off_as_proven():
     assert "`radio` raised `sales`" in text
     assert "`tv` (450 to 550) is more assumed than measured" in text
     assert "a clear case" not in text
+
+
+def test_the_total_comes_first_and_can_be_clear_when_no_channel_is():
+    found = fit_findings(fit(total=(1_000, 200), radio=(500, 600), tv=(500, 600)))
+
+    assert found[0].startswith("All paid channels together raised `sales` by 1,000 (90% interval")
+    assert "20% of the total" in found[0]
+    assert "No channel" not in " ".join(found)
+
+
+def test_sentences_use_labels_and_the_currency_and_name_what_is_below_break_even():
+    channels = [{"name": "tv", "label": "Television"}, {"name": "radio", "label": "Local radio"}]
+    top = {"currency": "€", "columns": {"target": "sales", "channels": channels}}
+
+    text = told(fit(top=top, total=(540, 60), radio=(40, 20), tv=(500, 50)))
+
+    assert "`Television` added the most to `sales`: €500 (€450 to €550)." in text
+    assert "`Local radio` (€0.40) is below break-even" in text
+    assert "Spend less on `Local radio`" in text
+    assert "`tv`" not in text
+
+
+def test_a_margin_moves_break_even():
+    text = told(fit(top={"break_even": 6}, total=(500, 50), tv=(500, 50)))
+
+    assert "`tv` (5.00) is below break-even, which is 6.00" in text
+
+
+@pytest.mark.parametrize(
+    ("columns", "top", "is_money"),
+    [
+        ({"target": "net_revenue"}, {}, True),
+        ({"target": "y"}, {"currency": "$"}, True),
+        ({"target": "orders", "value": "basket"}, {}, True),
+        ({"target": "y"}, {}, False),
+        ({"target": "sales_units"}, {"currency": "$"}, False),
+        ({"target": "sales", "channels": ["tv_grps"]}, {}, False),
+    ],
+)
+def test_only_money_for_money_has_a_break_even(columns, top, is_money):
+    top = top | {"columns": {"channels": ["tv"]} | columns}
+
+    assert Voice.of(fit(top=top, total=(500, 50), tv=(500, 50))).in_money == is_money
+
+
+def test_a_doubt_about_causes_softens_the_findings_and_advises_no_move():
+    summary = fit("review", check="feedback", total=(600, 60), radio=(100, 20), tv=(500, 50))
+    text = told(summary)
+
+    assert "may not be cause and effect" in text
+    assert not [word for word in ("raised", "helped", "clear case", "Spend less") if word in text]
+    assert {grade(row, summary) for row in summary.channels} == {"In doubt"}
+
+
+def test_a_cost_has_no_limit_where_the_return_may_be_zero():
+    assert Cost.of(Estimate(mean=0.04, lower=-0.01, upper=0.1)) == Cost(
+        mean=25, lower=10, upper=None
+    )
+    assert Cost.of(Estimate(mean=-0.04, lower=-0.1, upper=0.1)) is None

@@ -27,6 +27,7 @@ def test_a_report_opens_with_its_verdict_and_findings_and_has_every_picture(open
         < page.locator("svg").first.bounding_box()["y"]
     )
     assert figures(page) == [
+        *("waterfall", "break_even"),
         *("contributions", "roi", "marginal_roi", "shares", "decomposition", "response"),
         *("carryover", "swimlane", "ranking", "group_contributions", "fitted", "residuals"),
         "convergence",
@@ -86,4 +87,25 @@ def test_decisions_have_reports_that_carry_their_fits_verdict(
 
     assert "Do not act on these figures" in page.inner_text("#verdict")
     assert figures(page) == expected == run.chart_names
+    assert not page.evaluate(OVERFLOWS)
+
+
+def test_the_first_page_of_twenty_channels_fits_on_one_sheet(opened, hostile):
+    page = opened(hostile)
+    assert {"What to do", "How far to trust each figure"} < set(
+        page.locator("#brief h3").all_text_contents()
+    )
+
+    page.add_style_tag(content="main > :not(#brief) { display: none }")
+
+    for paper in ("A4", "Letter"):
+        assert page.pdf(format=paper).count(b"/Type /Page\n") == 1
+
+
+def test_a_breakdown_has_a_report_in_which_names_stay_text(opened, changed):
+    page = opened(changed)
+
+    assert figures(page) == ["due_to", "waterfall", "parts", "roi", "groups"]
+    assert "from the change in spend" in page.inner_text("#findings")
+    assert page.locator("script, img, i, b").count() == 0
     assert not page.evaluate(OVERFLOWS)

@@ -16,6 +16,7 @@ from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
 from mixwell.schemas.bayes import BayesModel
+from mixwell.schemas.breakdowns import BreakdownSummary
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.datasets import Source
@@ -202,6 +203,11 @@ class Client:
         **fields: Any,
     ) -> Run[AllocationSummary]:
         return self.submit("allocation", self._question(fit, plan, key) | fields, key)
+
+    def breakdown(
+        self, fit: Fit | str, *, key: str | None = None, **fields: Any
+    ) -> Run[BreakdownSummary]:
+        return self.submit("breakdown", self._question(fit, None, key) | fields, key)
 
     def compare(
         self, fits: Iterable[Fit | str], *, key: str | None = None, **fields: Any

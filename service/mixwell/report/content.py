@@ -36,6 +36,28 @@ class Section:
     parts: list[Figure | Listing | None]
     """Null where a job has nothing to show."""
     checks: list[Check] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Sentences that come before the parts."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    figure: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What joins the verdict and the findings on the first page."""
+
+    tiles: list[Tile]
+    figures: list[Figure] = field(default_factory=list)
+    trust: dict[str, str] = field(default_factory=dict)
+    """For each grade, the channels that have it and what it means."""
+    actions: list[str] = field(default_factory=list)
+    opening: Opening | None = None
+    """A shorter one than the report's, whose rest is in its sections."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +72,9 @@ class Report:
     provenance: list[str]
     names: list[str]
     """The user's own names, which may hold backticks themselves."""
+    brief: Brief = Brief([])
 
     @property
     def figures(self) -> list[Figure]:
-        parts = (part for section in self.sections for part in section.parts)
+        parts = [*self.brief.figures, *(part for own in self.sections for part in own.parts)]
         return [part for part in parts if isinstance(part, Figure)]

@@ -2,51 +2,120 @@
 
 from collections.abc import Callable
 
-from mixwell.report.words import joined, named, span, with_span
+from mixwell.report.advice import advice
+from mixwell.report.voice import Voice
+from mixwell.report.words import joined, named, number, percent, span
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.fits import FitRequest
-from mixwell.schemas.results import ChannelResult, FitSummary
+from mixwell.schemas.results import ChannelResult, FitSummary, Total
 
 
 def outcome(request: FitRequest) -> str:
-    """What contributions are measured in."""
     columns = request.columns
     return f"the value of `{columns.target}`" if columns.value else f"`{columns.target}`"
 
 
 def fit_findings(summary: FitSummary) -> list[str]:
-    request = summary.request
-    if getattr(request.model, "prior_only", False):
+    found = headlines(summary)
+    return found if _is_prior(summary) else found + further_findings(summary) + advice(summary)
+
+
+def headlines(summary: FitSummary) -> list[str]:
+    """Those that a report's first page has room for."""
+    voice, interval = Voice.of(summary), summary.request.interval
+    if _is_prior(summary):
         return ["This run ignored the data. Its figures are only what the priors imply."]
     if not summary.channels:
-        return [f"This fit has no channels. It describes the baseline of {outcome(request)}."]
-    by_size = sorted(summary.channels, key=lambda row: -row.contribution.mean)
-    assumed = [row for row in by_size if row.is_assumed]
+        return [f"This fit has no channels. It describes the baseline of {voice.outcome}."]
+    by_size, total = _by_size(summary), summary.total
+    lead = total_finding(total, summary, interval) if total else ""
+    is_alone = total is not None and len(by_size) == 1
+    largest = "" if is_alone else _largest(by_size, summary, voice)
+    return [found for found in (lead, largest, _break_even(by_size, voice)) if found]
+
+
+def further_findings(summary: FitSummary) -> list[str]:
+    if _is_prior(summary):
+        return []
+    voice, by_size = Voice.of(summary), _by_size(summary)
     judged = [row for row in by_size if not row.is_assumed]
-    helped = [row for row in judged if row.contribution.lower > 0]
-    harmed = [row for row in judged if row.contribution.upper < 0]
-    unclear = [row for row in judged if row.contribution.lower <= 0 <= row.contribution.upper]
     found = [
-        _largest(helped, by_size, request),
-        _returns(helped, request),
-        _next_unit(judged) if summary.health.verdict != "fail" else "",
-        _harmful(harmed, request),
-        _unclear(unclear),
-        _assumed(assumed, request),
+        "" if summary.health.causal_doubts else _returns(_helped(by_size), summary.request, voice),
+        category_finding(summary.categories, voice),
+        _harmful([row for row in judged if row.contribution.upper < 0], voice),
+        _unclear([row for row in judged if row.contribution.holds(0)], voice),
+        _assumed([row for row in by_size if row.is_assumed], summary.request, voice),
     ]
     return [finding for finding in found if finding]
 
 
-def _largest(helped: list[ChannelResult], every: list[ChannelResult], request: FitRequest) -> str:
+def total_finding(total: Total, fit: FitSummary, interval: float | None) -> str:
+    voice, paid = Voice.of(fit), [row for row in fit.channels if row.spend is not None]
+    who = "All paid channels together" if voice.effort == "spend" else "All channels together"
+    who = voice.name(paid[0].channel) if len(paid) == 1 else who
+    figure = voice.estimate(total.contribution, interval)
+    if total.contribution.holds(0):
+        return (
+            f"{who} cannot be shown to have moved {voice.outcome}. The best estimate is {figure}."
+        )
+    share = f", or {percent(abs(total.share.mean))} of the total" if total.share else ""
+    if fit.health.causal_doubts:
+        return (
+            f"{who} went with a difference in {voice.outcome} of {figure}{share}. That may not be "
+            "cause and effect: the effort seems to follow the results."
+        )
+    verb = "raised" if total.contribution.mean > 0 else "changed"
+    text = f"{who} {verb} {voice.outcome} by {figure}{share}."
+    if total.roi and voice.has_one_unit:
+        text += f" That is {voice.estimate(total.roi)} for each {voice.unit}"
+        if (cost := total.cost_per_outcome) and voice.tells_cost:
+            each = number(cost.mean, currency=voice.currency)
+            text += f", or a cost of {each} each ({voice.cost_span(cost)})"
+        is_short = voice.break_even is not None and total.roi.upper < voice.break_even
+        text += ", which is below break-even." if is_short else "."
+    if all(row.is_assumed for row in paid):
+        text += " It leans on the model's assumptions, since no channel is well measured alone."
+    return text
+
+
+def category_finding(categories: dict[str, Total], voice: Voice) -> str:
+    rois = {name: own.roi for name, own in categories.items() if own.roi}
+    best_first = sorted(rois, key=lambda name: -rois[name].mean)
+    if not 1 < len(rois) <= 5:
+        return ""
+    each = joined([f"{voice.estimate(rois[name])} in `{name}`" for name in best_first])
+    return f"By category, the return on each {voice.unit} was {each}."
+
+
+def _is_prior(summary: FitSummary) -> bool:
+    return getattr(summary.request.model, "prior_only", False)
+
+
+def _by_size(summary: FitSummary) -> list[ChannelResult]:
+    return sorted(summary.channels, key=lambda row: -row.contribution.mean)
+
+
+def _helped(rows: list[ChannelResult]) -> list[ChannelResult]:
+    return [row for row in rows if row.contribution.lower > 0 and not row.is_assumed]
+
+
+def _largest(every: list[ChannelResult], summary: FitSummary, voice: Voice) -> str:
+    helped, total = _helped(every), summary.total
     if not helped:
-        return f"No channel clearly raised {outcome(request)}."
-    first = helped[0]
-    figure = with_span(first.contribution, request.interval)
+        if total and total.contribution.lower > 0:
+            return "The data cannot say which of the channels that came from."
+        return f"No channel clearly raised {voice.outcome}."
+    first, name = helped[0], voice.name(helped[0].channel)
+    figure = voice.estimate(first.contribution, None if total else summary.request.interval)
+    if summary.health.causal_doubts:
+        return (
+            f"{name} went with a rise in {voice.outcome} of {figure}, but may not have caused it."
+        )
     if len(every) == 1 or first is not every[0]:
-        lead = f"`{first.channel}` raised {outcome(request)} by {figure}."
+        lead = f"{name} raised {voice.outcome} by {figure}."
     else:
-        lead = f"`{first.channel}` added the most to {outcome(request)}: {figure}."
-        lead += _rivals(first, every, lambda row: row.contribution, "may have added as much")
+        lead = f"{name} added the most to {voice.outcome}: {figure}."
+        lead += _rivals(first, every, lambda row: row.contribution, "may have added as much", voice)
     if len(helped) == 1:
         return lead
     every_one = "Both" if len(every) == 2 else f"All {len(every)}"
@@ -54,61 +123,60 @@ def _largest(helped: list[ChannelResult], every: list[ChannelResult], request: F
     return f"{lead} {count} channels clearly helped."
 
 
-def _returns(helped: list[ChannelResult], request: FitRequest) -> str:
+def _break_even(every: list[ChannelResult], voice: Voice) -> str:
+    rois = {voice.label(row.channel): row.roi for row in every if row.roi}
+    if (needed := voice.break_even) is None or not rois:
+        return ""
+    short = [name for name, roi in rois.items() if roi.upper < needed]
+    likely = [name for name, roi in rois.items() if roi.mean < needed <= roi.upper]
+    if not (short or likely):
+        unsure = sum(roi.lower <= needed for roi in rois.values())
+        doubt = f" For {unsure} of {len(rois)}, the interval reaches under it." * bool(unsure)
+        return f"By the best estimates, every channel clears break-even.{doubt}"
+
+    def listed(names: list[str]) -> str:
+        each = [f"`{name}` ({voice.result(rois[name].mean)})" for name in names]
+        return named(names, 3) if len(names) > 3 else joined(each)
+
+    line = f"below break-even, which is {voice.result(needed)} for each {voice.unit}"
+    if not short:
+        return f"The return of {listed(likely)} is probably {line}."
+    also = f" That of {listed(likely)} probably is too." * bool(likely)
+    return f"The return of {listed(short)} is {line}.{also}"
+
+
+def _returns(helped: list[ChannelResult], request: FitRequest, voice: Voice) -> str:
     paid = sorted((row for row in helped if row.roi), key=lambda row: -settled(row.roi).mean)
-    if not paid:
+    if not paid or len(request.columns.channels) == 1:
         return ""
-    costs = {channel.name: channel.spend for channel in request.columns.all_channels}
-    best = paid[0]
-    each = f"unit of `{costs[best.channel] or best.channel}`"
+    best, name = paid[0], voice.name(paid[0].channel)
+    figure = f"{voice.estimate(best.roi)} for each {voice.unit}"
     if len(paid) == 1:
-        return f"Each {each} added {with_span(best.roi)} to {outcome(request)}."
-    return (
-        f"Of those, `{best.channel}` had the best return: "
-        f"{with_span(best.roi)} for each {each}."
-        + _rivals(best, paid, lambda row: settled(row.roi), "may have done as well")
+        return f"{name} returned {figure}."
+    return f"Of the channels that clearly helped, {name} had the best return: {figure}." + _rivals(
+        best, paid, lambda row: settled(row.roi), "may have done as well", voice
     )
 
 
-def _next_unit(every: list[ChannelResult]) -> str:
-    margins = {row.channel: row.marginal_roi for row in every if row.marginal_roi}
-    sure = [name for name, margin in margins.items() if margin.lower > 0]
-    if len(margins) < 2 or not sure:
-        return ""
-    best = max(sure, key=lambda name: margins[name].mean)
-    worst = min(margins, key=lambda name: margins[name].mean)
-    if best == worst:
-        return ""
-    is_clear = margins[best].lower > margins[worst].upper
-    return (
-        f"One more unit of spend would bring {with_span(margins[best])} in `{best}`, "
-        f"against {with_span(margins[worst])} in `{worst}`. "
-    ) + (
-        "If their units cost the same, that is a clear case for moving some."
-        if is_clear
-        else "The intervals overlap, so test a move before you commit to it."
-    )
-
-
-def _harmful(harmed: list[ChannelResult], request: FitRequest) -> str:
+def _harmful(harmed: list[ChannelResult], voice: Voice) -> str:
     if not harmed:
         return ""
     return (
-        f"{_listed(harmed)} went with a fall in {outcome(request)}. Check whether that is an "
+        f"{_listed(harmed, voice)} went with a fall in {voice.outcome}. Check whether that is an "
         "effect, or effort being sent where results were already poor."
     )
 
 
-def _unclear(unclear: list[ChannelResult]) -> str:
+def _unclear(unclear: list[ChannelResult], voice: Voice) -> str:
     if not unclear:
         return ""
     return (
-        f"The data cannot tell the contribution of {_listed(unclear)} from zero. "
+        f"The data cannot tell the contribution of {_listed(unclear, voice)} from zero. "
         "That is not proof of no effect."
     )
 
 
-def _assumed(assumed: list[ChannelResult], request: FitRequest) -> str:
+def _assumed(assumed: list[ChannelResult], request: FitRequest, voice: Voice) -> str:
     """A prior that is mostly positive gives a clear interval whatever the data say."""
     if not assumed:
         return ""
@@ -116,15 +184,18 @@ def _assumed(assumed: list[ChannelResult], request: FitRequest) -> str:
     has_own = [(own := priors[row.channel]) and own.has_size for row in assumed]
     source = "the prior" if any(has_own) else "a channel's spend and the others' returns"
     return (
-        f"The contribution of {_listed(assumed)} is more assumed than measured: the data say "
-        f"little, so it mostly follows from {source}."
+        f"The contribution of {_listed(assumed, voice)} is more assumed than measured: the data "
+        f"say little, so it mostly follows from {source}."
     )
 
 
-def _listed(rows: list[ChannelResult]) -> str:
+def _listed(rows: list[ChannelResult], voice: Voice) -> str:
     if len(rows) > 3:
-        return named([row.channel for row in rows])
-    return joined([f"`{row.channel}` ({span(row.contribution)})" for row in rows])
+        return named([voice.label(row.channel) for row in rows])
+    currency = voice.outcome_currency
+    return joined(
+        [f"{voice.name(own.channel)} ({span(own.contribution, currency)})" for own in rows]
+    )
 
 
 def _rivals(
@@ -132,7 +203,8 @@ def _rivals(
     rows: list[ChannelResult],
     figure: Callable[[ChannelResult], Estimate],
     doubt: str,
+    voice: Voice,
 ) -> str:
     least = figure(leader).lower
-    rivals = [row.channel for row in rows if row is not leader and figure(row).upper >= least]
+    rivals = [voice.label(r.channel) for r in rows if r is not leader and figure(r).upper >= least]
     return f" Within the uncertainty, {named(rivals, 3)} {doubt}." if rivals else ""

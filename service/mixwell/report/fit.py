@@ -1,17 +1,22 @@
 """The report of a fit."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mixwell.ingest.findings import counted
+from mixwell.report.brief import brief
 from mixwell.report.charts import channels, curves, diagnostics, groups, series
 from mixwell.report.content import Listing, Report, Section
-from mixwell.report.findings import outcome
+from mixwell.report.findings import further_findings
 from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import opening
 from mixwell.report.provenance import provenance, settings
-from mixwell.report.tables import Table, channel_table, error_columns, parameter_table
+from mixwell.report.tables import (
+    Table,
+    category_table,
+    channel_table,
+    error_columns,
+    parameter_table,
+)
 from mixwell.report.words import named, number
 from mixwell.schemas.results import FitSummary
 from mixwell.store.outputs import Outputs
@@ -22,18 +27,20 @@ def fit_report(outputs: Outputs) -> Report:
     summary, health = fit.summary, fit.summary.health
     columns = summary.request.columns
     fitted, trials = outputs.table("fitted"), outputs.optional_table("trials")
-    first = opening(summary)
     sections = [
         Section(
             "What each channel did",
             [
                 _channels(fit),
+                _categories(fit),
                 channels.contributions(fit),
                 channels.roi(fit),
                 channels.marginal_roi(fit),
                 channels.shares(fit),
+                channels.lift_tests(fit),
                 series.decomposition(fit),
             ],
+            notes=further_findings(summary) + _timing(fit),
         ),
         Section(
             "How the effects behave",
@@ -55,7 +62,7 @@ def fit_report(outputs: Outputs) -> Report:
                 diagnostics.pareto(trials),
             ],
         ),
-        Section("Health checks", [], health.checks),
+        Section("Health checks", [], health.checks, [own.message for own in summary.warnings]),
         Section(
             "For the analyst", [_parameters(fit), _interactions(fit), settings(summary.request)]
         ),
@@ -64,10 +71,14 @@ def fit_report(outputs: Outputs) -> Report:
         kind="Mix model report",
         title=f"What drove {fit.target}",
         facts=_facts(fit),
-        opening=replace(first, findings=first.findings + _timing(fit)),
+        opening=opening(summary),
         sections=sections,
         provenance=provenance(outputs.job, summary.provenance),
-        names=[*fit.panel.channels, *columns.controls, columns.target, columns.group or ""],
+        names=[
+            *(*fit.panel.channels, *fit.voice.labels.values(), *summary.categories),
+            *(*columns.controls, columns.target, columns.group or ""),
+        ],
+        brief=brief(fit),
     )
 
 
@@ -86,8 +97,8 @@ def _timing(fit: FitResults) -> list[str]:
             peak, most = int(mean.argmax()), int((mean.cumsum() >= 0.9 * mean.sum()).argmax())
             end = f"within {counted(most, fit.period)}" if most else f"in the same {fit.period}"
             peaks = f" (peaking after {peak})" if peak else ""
-            alike.setdefault(end + peaks, []).append(row.channel)
-    if unsure or not alike:
+            alike.setdefault(end + peaks, []).append(fit.voice.label(row.channel))
+    if unsure or fit.summary.health.causal_doubts or not alike:
         return []
     parts = ", and ".join(f"{when} for {named(names)}" for when, names in alike.items())
     return [f"By the best estimate, nine tenths of the effect arrives {parts}."]
@@ -119,12 +130,19 @@ def _channels(fit: FitResults) -> Listing | None:
     if not fit.channels:
         return None
     caption = (
-        f"Contributions are in units of {outcome(fit.summary.request)}, and ROI is that per unit "
+        f"Contributions are in units of {fit.voice.outcome}, and ROI is that per unit "
         "of spend (or per visit or click, for a channel that has no cost column). Under each "
         f"estimate is its {fit.level} interval. Evidence is how much of it comes from the data "
         "and not from the prior."
     )
     return Listing("At a glance", caption, channel_table(fit.summary, fit.shares))
+
+
+def _categories(fit: FitResults) -> Listing | None:
+    if not fit.summary.categories:
+        return None
+    caption = "What would be lost without all the channels of a category at once."
+    return Listing("By category", caption, category_table(fit.summary))
 
 
 def _errors(summary: FitSummary) -> Listing:

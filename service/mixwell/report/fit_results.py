@@ -1,5 +1,6 @@
 """All that a fit's report is drawn from."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
@@ -8,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from mixwell.ingest.periods import Frequency
-from mixwell.models.preparation import fitted_panel
 from mixwell.panel.panel import Panel
+from mixwell.planning.sources import StoredFit
 from mixwell.report import vega
+from mixwell.report.voice import Voice
 from mixwell.report.words import level
 from mixwell.schemas.results import ChannelResult, Curves, FitSummary, Shares
 from mixwell.store import datasets
+from mixwell.store import outputs as stored
+from mixwell.store.errors import NotFoundError
 from mixwell.store.outputs import Outputs
 
 
@@ -30,7 +34,7 @@ class FitResults:
     def of(cls, outputs: Outputs) -> "FitResults":
         summary = FitSummary.model_validate_json(outputs.document("summary"))
         dataset = datasets.get(outputs.store, outputs.job.owner, summary.request.dataset_id)
-        panel = fitted_panel(datasets.table(outputs.store, dataset), summary.request)
+        panel = StoredFit(summary, outputs, lambda _: datasets.table(outputs.store, dataset)).panel
         shares = Shares.model_validate_json(outputs.document("shares"))
         curves = Curves.model_validate_json(outputs.document("curves"))
         return cls(outputs, summary, shares, curves, dataset.name, panel)
@@ -42,7 +46,13 @@ class FitResults:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        return vega.labels(row.channel for row in self.channels)
+        """Each channel's name in charts."""
+        names = [row.channel for row in self.channels]
+        return dict(zip(names, vega.distinct(map(self.voice.label, names)), strict=True))
+
+    @cached_property
+    def voice(self) -> Voice:
+        return Voice.of(self.summary)
 
     def in_panel(self, channel: str) -> dict[str, object]:
         """The fields that put a row in this channel's panel."""
@@ -78,3 +88,11 @@ class FitResults:
     @property
     def is_grouped(self) -> bool:
         return len(self.panel.group_names) > 1
+
+
+def fit_behind(outputs: Outputs, fit_id: str) -> FitSummary | None:
+    """Of another job, unless it has been deleted."""
+    with suppress(NotFoundError):
+        fit = stored.of(outputs.store, outputs.job.owner, fit_id)
+        return FitSummary.model_validate_json(fit.document("summary"))
+    return None

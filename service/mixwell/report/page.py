@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from mixwell.report import vega
+from mixwell.report.advice import TONES
 from mixwell.report.content import Figure, Report
 from mixwell.report.drawing import draw
 from mixwell.report.words import printable
@@ -33,6 +34,7 @@ def page(report: Report) -> str:
         pictures=pictures,
         policy=POLICY,
         marked=partial(_marked, _name_pattern(report.names)),
+        tones=TONES,
         plain=vega.plain,
         printable=printable,
         check_title=lambda name: _CHECK_TITLES.get(name) or name.replace("_", " ").capitalize(),

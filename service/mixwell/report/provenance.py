@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from mixwell.ingest.findings import counted
 from mixwell.report.content import Listing
 from mixwell.report.tables import Table
 from mixwell.schemas.base import Schema
@@ -22,6 +23,10 @@ def provenance(job: JobRecord, source: Provenance) -> list[str]:
         *(f"{name} {version}" for name, version in source.versions.items()),
     ]
     return [fact for fact in facts if fact]
+
+
+def only_groups(groups: list[str] | None) -> list[str]:
+    return [f"Only {counted(len(groups), 'group')}"] if groups else []
 
 
 def settings(request: Schema) -> Listing:

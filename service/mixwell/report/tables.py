@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from mixwell.report.voice import Voice
 from mixwell.report.words import NOTHING, amount, chance, middle, number, percent, span
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.results import ChannelResult, FitSummary, Shares
+from mixwell.schemas.results import ChannelResult, Cost, FitSummary, Shares, Total
 from mixwell.schemas.scenarios import ScenarioSummary
 
 
@@ -35,8 +36,8 @@ class Table:
         return cls(list(cells), [list(row) for row in zip(*cells.values(), strict=True)], labels)
 
 
-def estimated(estimate: Estimate | None) -> Cell | str:
-    return Cell(middle(estimate), span(estimate)) if estimate else NOTHING
+def estimated(estimate: Estimate | None, currency: str = "") -> Cell | str:
+    return Cell(middle(estimate, currency), span(estimate, currency)) if estimate else NOTHING
 
 
 def _share(estimate: Estimate | None) -> Cell | str:
@@ -51,20 +52,50 @@ def _evidence(row: ChannelResult) -> Cell | str:
     return Cell(f"{row.evidence:.0%}", "assumed" if row.is_assumed else "measured")
 
 
+def _returns(rows: Sequence[ChannelResult | Total], voice: Voice) -> dict[str, list[Cell | str]]:
+    currency = voice.outcome_currency
+    costs = [Cost.of(row.roi) if voice.tells_cost else None for row in rows]
+    return {
+        voice.effort.capitalize(): [voice.cost(row.spend) for row in rows],
+        "Contribution": [estimated(row.contribution, currency) for row in rows],
+        "ROI": [estimated(row.roi, currency) for row in rows],
+        "Cost per outcome": [
+            Cell(number(own.mean, currency=voice.currency), voice.cost_span(own))
+            if own
+            else NOTHING
+            for own in costs
+        ],
+    }
+
+
 def channel_table(summary: FitSummary, shares: Shares | None = None) -> Table:
-    rows = sorted(summary.channels, key=lambda row: -row.contribution.mean)
+    rows, voice = (
+        sorted(summary.channels, key=lambda row: -row.contribution.mean),
+        Voice.of(summary),
+    )
     effects = {row.channel: row.effect_share for row in shares.channels} if shares else {}
     return Table.of(
         {
-            "Channel": [row.channel for row in rows],
-            "Spend": [amount(row.spend) for row in rows],
-            "Contribution": [estimated(row.contribution) for row in rows],
-            "Share of effect": [_share(effects.get(row.channel)) for row in rows],
-            "ROI": [estimated(row.roi) for row in rows],
+            "Channel": [voice.label(row.channel) for row in rows],
+            **_returns(rows, voice),
             "True ROI": [number(row.truth.roi if row.truth else None) for row in rows],
-            "Marginal ROI": [estimated(row.marginal_roi) for row in rows],
+            "Marginal ROI": [estimated(row.marginal_roi, voice.outcome_currency) for row in rows],
+            "Share of effect": [_share(effects.get(row.channel)) for row in rows],
             "Chance it helps": [chance(row.probability_positive) for row in rows],
             "Evidence": [_evidence(row) for row in rows],
+        }
+    )
+
+
+def category_table(summary: FitSummary) -> Table:
+    rows, voice = list(summary.categories.values()), Voice.of(summary)
+    names = summary.request.columns.categories
+    members = [", ".join(map(voice.label, names[name])) for name in summary.categories]
+    return Table.of(
+        {
+            "Category": [Cell(*own) for own in zip(summary.categories, members, strict=True)],
+            **_returns(rows, voice),
+            "Share of the total": [_share(row.share) for row in rows],
         }
     )
 

@@ -26,7 +26,7 @@ DASHED = [5, 4]
 BAND = {"color": BLUE, "opacity": 0.16}
 LINE = {"color": BLUE, "strokeWidth": 2}
 _ONCE = {"transform": [{"aggregate": [{"op": "count", "as": "rows"}], "groupby": ["panel"]}]}
-ZERO_IN_PANELS = _ONCE | {"mark": {"type": "rule", "color": FAINT}, "encoding": {"y": {"datum": 0}}}
+
 
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _CONFIG = {
@@ -89,19 +89,22 @@ def plain(text: str) -> str:
 
 def labels(names: Iterable[str], longest: int = _LONGEST_LABEL) -> dict[str, str]:
     """A short label for each name. Names that differ keep labels that differ."""
-    given: dict[str, str] = {}
-    taken: set[str] = set()
-    for name in dict.fromkeys(names):
-        short = printable(name)
+    unique = list(dict.fromkeys(names))
+    return dict(zip(unique, distinct(unique, longest), strict=True))
+
+
+def distinct(names: Iterable[str], longest: int = _LONGEST_LABEL) -> list[str]:
+    """Short labels of which no two are alike, even where names are."""
+    given: dict[str, None] = {}
+    for short in map(printable, names):
         if len(short) > longest:
             short = f"{short[: longest - 11]}\N{HORIZONTAL ELLIPSIS}{short[-10:]}"
         label, copy = short, 1
-        while label in taken:
+        while label in given:
             copy += 1
             label = f"{short} ({copy})"
-        given[name] = label
-        taken.add(label)
-    return given
+        given[label] = None
+    return list(given)
 
 
 def data(rows: pl.DataFrame | Sequence[dict[str, Any]]) -> Spec:
@@ -179,6 +182,13 @@ def rule(axis: str, at: float, **style: Any) -> Spec:
     """A line across the chart, such as at zero."""
     mark = {"type": "rule", "color": MUTED, **style}
     return {"data": {"values": [{}]}, "mark": mark, "encoding": {axis: {"datum": at}}}
+
+
+def rule_in_panels(at: float, **style: Any) -> Spec:
+    return _ONCE | {"mark": {"type": "rule", **style}, "encoding": {"y": {"datum": at}}}
+
+
+ZERO_IN_PANELS = rule_in_panels(0, color=FAINT)
 
 
 def chart(

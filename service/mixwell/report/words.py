@@ -14,10 +14,14 @@ _UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")
 _UNSAFE = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
-def number(value: float | None, figures: int = 3) -> str:
-    """Such as 0.0123, 1.20, 4,567 and 78.9k."""
+def number(value: float | None, figures: int = 3, currency: str = "") -> str:
+    """Such as 0.0123, 1.20, 4,567, 78.9k and $25.00."""
     if value is None:
         return NOTHING
+    if currency:
+        size = float(f"{abs(value):.{figures}g}")
+        text = f"{size:.2f}" if 0.095 <= size < 100 else number(abs(value), figures)
+        return _MINUS * (value < 0) + _priced(text, currency)
     figures = max(figures, 4) if 1e3 <= abs(value) < 1e4 else figures
     size, sign = float(f"{abs(value):.{figures}g}"), _MINUS if value < 0 else ""
     if size == 0:
@@ -29,10 +33,14 @@ def number(value: float | None, figures: int = 3) -> str:
     return f"{sign}{size:,.{max(figures - 1 - floor(log10(size)), 0)}f}{suffix}"
 
 
-def amount(value: float | None) -> str:
+def amount(value: float | None, currency: str = "") -> str:
     """A known quantity, which keeps no decimals that it does not have."""
     is_whole = value is not None and value % 1 == 0 and 0 <= value < 1e4
-    return f"{value:,.0f}" if is_whole else number(value)
+    return _priced(f"{value:,.0f}", currency) if is_whole else number(value, currency=currency)
+
+
+def _priced(size: str, currency: str) -> str:
+    return currency + "\N{NO-BREAK SPACE}" * currency[-1:].isalpha() + size
 
 
 def percent(value: float | None) -> str:
@@ -53,21 +61,21 @@ def _figures(estimate: Estimate) -> int:
     return 3 + sum(0 < width < abs(estimate.mean) * part for part in (0.05, 0.005))
 
 
-def middle(estimate: Estimate) -> str:
-    return number(estimate.mean, _figures(estimate))
+def middle(estimate: Estimate, currency: str = "") -> str:
+    return number(estimate.mean, _figures(estimate), currency)
 
 
-def span(estimate: Estimate) -> str:
+def span(estimate: Estimate, currency: str = "") -> str:
     figures = _figures(estimate)
-    return f"{number(estimate.lower, figures)} to {number(estimate.upper, figures)}"
+    return " to ".join(number(end, figures, currency) for end in (estimate.lower, estimate.upper))
 
 
-def with_span(estimate: Estimate | None, interval: float | None = None) -> str:
+def with_span(estimate: Estimate | None, interval: float | None = None, currency: str = "") -> str:
     """The first estimate in a text names its `interval`."""
     if estimate is None:
         return NOTHING
     kind = f"{level(interval)} interval " if interval else ""
-    return f"{middle(estimate)} ({kind}{span(estimate)})"
+    return f"{middle(estimate, currency)} ({kind}{span(estimate, currency)})"
 
 
 def moment(time: Time) -> str:

@@ -29,6 +29,9 @@ class Estimate(Schema):
     lower: float
     upper: float
 
+    def holds(self, value: float) -> bool:
+        return self.lower <= value <= self.upper
+
 
 class Window(Schema):
     """A span of the time column, both ends included. An end that is left out is open."""

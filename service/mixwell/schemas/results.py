@@ -5,6 +5,7 @@ from typing import Literal
 from mixwell.schemas.base import Estimate, Schema
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import Problem
+from mixwell.schemas.refresh import Refresh
 from mixwell.schemas.truth import TrueChannel
 
 Verdict = Literal["pass", "review", "fail"]
@@ -82,6 +83,45 @@ class Parameter(Schema):
     """Known only for simulated data."""
 
 
+class Cost(Schema):
+    """Spend per unit of contribution: one over ROI, at its mean and at its ends."""
+
+    mean: float
+    lower: float
+    upper: float | None
+    """Null where the contribution may be zero, so that the cost has no limit."""
+
+    @classmethod
+    def of(cls, roi: Estimate | None) -> "Cost | None":
+        """None unless the mean is a gain."""
+        if roi is None or min(roi.mean, roi.upper) <= 0:
+            return None
+        upper = 1 / roi.lower if roi.lower > 0 else None
+        return cls(mean=1 / roi.mean, lower=1 / roi.upper, upper=upper)
+
+
+class Total(Schema):
+    """All paid channels together, or those of one category, within the window."""
+
+    target: float
+    """The actual target, or its value. Where it is missing, the model's mean stands in."""
+    spend: float
+    contribution: Estimate
+    """What would be lost without all of them at once."""
+    roi: Estimate | None
+    share: Estimate | None
+    """Of `target`. Null unless that is above zero."""
+    cost_per_outcome: Cost | None
+
+
+class PartResult(Estimate):
+    """What one cause adds to the target."""
+
+    term: str
+    """The channel or the control. For the others, the kind."""
+    kind: Literal["level", "trend", "season", "holiday", "control", "channel", "unexplained"]
+
+
 class ChannelResult(Schema):
     channel: str
     spend: float | None
@@ -90,6 +130,7 @@ class ChannelResult(Schema):
     """What would be lost within the window without this channel alone."""
     roi: Estimate | None
     """Contribution per unit of spend. Null where nothing was spent."""
+    cost_per_outcome: Cost | None = None
     marginal_roi: Estimate | None
     """The return on 10% more spend."""
     probability_positive: float
@@ -113,6 +154,13 @@ class FitSummary(Summary):
     metrics: dict[str, float | None]
     parameters: list[Parameter]
     channels: list[ChannelResult]
+    total: Total | None = None
+    """Null with no paid channel, and for fits of format 1."""
+    categories: dict[str, Total] = {}
+    parts: list[PartResult] = []
+    """They add up to the actual target within the window. Empty for fits of format 1."""
+    refresh: Refresh | None = None
+    """What changed since the fit in `request.refresh_of`."""
 
 
 class ChannelShare(Schema):

@@ -9,9 +9,9 @@ from mixwell.ingest.findings import figure
 from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell.planning.headroom import headroom
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.results import ChannelResult, ChannelShare, ResponseCurve, Shares
+from mixwell.schemas.results import ChannelResult, ChannelShare, Cost, ResponseCurve, Shares
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals
-from mixwell_workers.analysis.estimates import band, ends, estimate
+from mixwell_workers.analysis.estimates import band, ends, estimate, returns
 from mixwell_workers.analysis.model import FittedModel
 
 # A forest is a step function, so the margin is a tenth of spend rather than a derivative.
@@ -61,12 +61,14 @@ class Attribution:
         ):
             spend = spends.get(name)
             extra = response[SCALES.index(1 + MARGIN)] - gained
+            roi = estimate(gained / spend, self.interval) if spend else None
             results.append(
                 ChannelResult(
                     channel=name,
                     spend=spend,
                     contribution=estimate(gained, self.interval),
-                    roi=estimate(gained / spend, self.interval) if spend else None,
+                    roi=roi,
+                    cost_per_outcome=Cost.of(roi),
                     marginal_roi=estimate(extra / spend / MARGIN, self.interval) if spend else None,
                     probability_positive=np.mean(gained > 0),
                     evidence=None if evidence is None else evidence[index],
@@ -140,23 +142,6 @@ class Attribution:
         spend = np.full((channels, groups), np.nan)
         for index, column in enumerate(panel.spend.T):
             spend[index] = np.bincount(panel.group, column * self.rows, groups)
-        gained = band(self.by_group.reshape(-1, draws), self.interval)
-        spent = pl.when(pl.col("spend") > 0).then("spend")
-        return (
-            pl.DataFrame(
-                {
-                    "group": pl.Series(panel.group_names * channels, dtype=pl.String),
-                    "channel": pl.Series(np.repeat(panel.channels, groups), dtype=pl.String),
-                    "spend": pl.Series(spend.ravel(), nan_to_null=True),
-                    "contribution": gained["mean"],
-                    "lower": gained["lower"],
-                    "upper": gained["upper"],
-                }
-            )
-            .with_columns(
-                roi=pl.col("contribution") / spent,
-                roi_lower=pl.col("lower") / spent,
-                roi_upper=pl.col("upper") / spent,
-            )
-            .sort("group", maintain_order=True)
-        )
+        keys = {"group": panel.group_names * channels, "channel": np.repeat(panel.channels, groups)}
+        figures = returns(self.by_group.reshape(-1, draws), spend.ravel(), self.interval)
+        return pl.DataFrame(keys).hstack(figures).sort("group", maintain_order=True)

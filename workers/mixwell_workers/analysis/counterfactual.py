@@ -40,3 +40,11 @@ def one_at_a_time(channels: int, factors: list[float]) -> Floats:
     """[channel x factor, channel] Scales that multiply one channel and leave the others."""
     alone = np.repeat(np.eye(channels, dtype=bool), len(factors), axis=0)
     return np.where(alone, np.tile(factors, channels)[:, None], 1.0)
+
+
+def overlap_weights(lost: Floats) -> Floats:
+    """[channel, row] Where channels overlap or reinforce each other, removing them one by one
+    does not add up to removing all. Each gets this part of the difference."""
+    size = np.abs(lost).sum(axis=0)
+    even = np.full_like(lost, 1 / max(len(lost), 1))
+    return np.divide(np.abs(lost), size, out=even, where=size > 0)  # type: ignore[no-any-return]

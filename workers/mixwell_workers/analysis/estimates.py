@@ -1,6 +1,7 @@
 """From draws to means and intervals."""
 
 import numpy as np
+import polars as pl
 
 from mixwell.panel.panel import Floats
 from mixwell.schemas.base import Estimate
@@ -27,3 +28,13 @@ def band(draws: Floats, interval: float) -> dict[str, Floats]:
     """`mean`, `lower` and `upper` of each line of [line, draw]."""
     lower, upper = ends(draws, interval)
     return {"mean": draws.mean(axis=-1), "lower": lower, "upper": upper}
+
+
+def returns(gained: Floats, spend: Floats, interval: float) -> pl.DataFrame:
+    """Of each line of `gained` [line, draw]. `spend` [line] is NaN for an organic channel."""
+    mean, lower, upper = band(gained, interval).values()
+    spent = np.where(spend > 0, spend, np.nan)
+    columns = {"spend": spend, "contribution": mean, "lower": lower, "upper": upper}
+    columns |= {"roi": mean / spent, "roi_lower": lower / spent, "roi_upper": upper / spent}
+    columns |= {"cost_per_outcome": spent / np.where(mean > 0, mean, np.nan)}
+    return pl.DataFrame(columns, nan_to_null=True)

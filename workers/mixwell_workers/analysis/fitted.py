@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
-from mixwell_workers.analysis.counterfactual import one_at_a_time
+from mixwell_workers.analysis.counterfactual import one_at_a_time, overlap_weights
 from mixwell_workers.analysis.estimates import ends
 from mixwell_workers.analysis.model import FittedModel, in_blocks
 
@@ -65,16 +65,10 @@ class FittedRows:
     def decomposition_table(self) -> pl.DataFrame:
         """One line per row and part: the baseline (a null `channel`), then each channel.
 
-        Where channels overlap or reinforce each other, removing them one by one does not add up
-        to removing all. `part` spreads that difference over the channels in proportion to
-        the size of their contributions, so that a row's parts add up to its fitted value.
+        `part` has a channel's share of any overlap too, so a row's parts add up to its mean.
         """
         lost = self.contributions
-        size = np.abs(lost).sum(axis=0)
-        weights = np.divide(
-            np.abs(lost), size, out=np.full_like(lost, 1 / max(len(lost), 1)), where=size > 0
-        )
-        shared = lost + weights * (self.mean - self.baseline - lost.sum(axis=0))
+        shared = lost + overlap_weights(lost) * (self.mean - self.baseline - lost.sum(axis=0))
         keys, value = self.panel.keys(), self.panel.value
         parts = zip(
             [None, *self.panel.channels], [self.baseline, *lost], [self.baseline, *shared],

@@ -12,7 +12,9 @@ from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.checks import baseline_check, separation_check
+from mixwell_workers.analysis.decomposition import Decomposition
 from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.lift import lift_table
 from mixwell_workers.analysis.trust import evidence_check, precision_check, values_check
 from mixwell_workers.analysis.truth import beside_truth
 from mixwell_workers.jobs.families import fit_family
@@ -46,12 +48,15 @@ def run_fit(
     workspace.progress("analysing", 0.9)
     analysis_started = perf_counter()
     cores, interval = workspace.cores, request.interval
-    attribution = Attribution.of(fit.model, panel, panel.rows_in(request.window), interval, cores)
+    window, tests = panel.rows_in(request.window), getattr(request.model, "lift_tests", [])
+    attribution = Attribution.of(fit.model, panel, window, interval, cores)
+    decomposition = Decomposition(fit.model, panel, request.columns.categories, cores)
+    whole = decomposition.whole(window, decomposition.sums(window), interval)
     fitted = FittedRows.of(fit.model, panel, panel.rows_in(None), interval, request.seed, cores)
     checks = fit.checks + fit.residual_checks(fitted)
     if panel.channels and fit.learned:
         checks += [baseline_check(fitted), separation_check(attribution)]
-        tested = {test.channel for test in getattr(request.model, "lift_tests", [])}
+        tested = {test.channel for test in tests}
         stated = {own.name for own in request.columns.all_channels if own.priors and own.priors.roi}
         if fit.evidence is not None:
             checks.append(evidence_check(attribution, fit.evidence, tested | stated))
@@ -60,6 +65,8 @@ def run_fit(
     tables = {"fitted": fitted.fitted_table(), "contributions": fitted.decomposition_table()}
     if request.columns.group and panel.channels:
         tables["group_contributions"] = attribution.group_table()
+    if tests:
+        tables["lift_tests"] = lift_table(fit.model, panel, tests, interval)
     curves = Curves(
         carryover=fit.carryover,
         response=attribution.response_curves(),
@@ -73,6 +80,7 @@ def run_fit(
         metrics=fit.metrics | {k: v for k, v in fitted.errors().items() if k not in fit.metrics},
         parameters=fit.parameters,
         channels=attribution.channels(fit.evidence),
+        **whole,
         provenance=Provenance(seed=request.seed, timings=fit.timings | timings),
     )
     if truth:

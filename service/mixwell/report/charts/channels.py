@@ -1,19 +1,24 @@
 """What each channel did: contributions, returns and shares."""
 
+from dataclasses import replace
+
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart, truth_note
-from mixwell.report.content import Figure
-from mixwell.report.findings import outcome
+from mixwell.report.charts.waterfall import waterfall_chart
+from mixwell.report.content import Figure, Spec
 from mixwell.report.fit_results import FitResults
 from mixwell.report.words import percent
+from mixwell.schemas.base import settled
+from mixwell.schemas.results import ChannelResult
 
+_MOST_RETURNS = 12
 _SPEND, _EFFECT, _SHAP = "Share of spend", "Share of effect", "Share of SHAP importance"
 
 
 def contributions(fit: FitResults) -> Figure | None:
     rows = [
         Interval(
-            row.channel,
+            fit.voice.label(row.channel),
             row.contribution,
             row.truth.contribution if row.truth else None,
             row.is_assumed,
@@ -22,45 +27,119 @@ def contributions(fit: FitResults) -> Figure | None:
     ]
     if not rows:
         return None
-    unit = outcome(fit.summary.request)
+    unit = fit.voice.outcome
     caption = (
         f"How much of {unit} would be lost without each channel alone. Bars are {fit.level} "
         f"intervals, and a hollow point cannot be told from zero, or is more assumed than "
         f"measured.{truth_note(rows)}"
     )
-    spec = interval_chart(rows, f"Contribution to {unit}")
+    spec = interval_chart(rows, f"Contribution to {unit}", currency=fit.voice.outcome_currency)
     return Figure("contributions", "Contribution", caption, spec)
 
 
-def roi(fit: FitResults) -> Figure | None:
-    rows = [
-        Interval(row.channel, row.roi, row.truth.roi if row.truth else None, row.is_assumed)
-        for row in fit.channels
+def _rois(rows: list[ChannelResult], fit: FitResults) -> list[Interval]:
+    return [
+        Interval(
+            fit.voice.label(row.channel),
+            row.roi,
+            row.truth.roi if row.truth else None,
+            row.is_assumed,
+        )
+        for row in rows
         if row.roi
     ]
+
+
+def roi(fit: FitResults) -> Figure | None:
+    rows = _rois(fit.channels, fit)
     if not rows:
         return None
     caption = f"What an average unit of spend brought.{truth_note(rows)}"
-    spec = interval_chart(rows, _per_unit(fit), width=vega.HALF_WIDTH)
+    spec = _return_chart(rows, fit)
     return Figure("roi", "Return so far (ROI)", caption, spec, is_half=True)
 
 
 def marginal_roi(fit: FitResults) -> Figure | None:
     rows = [
-        Interval(row.channel, row.marginal_roi, None, row.is_assumed)
+        Interval(fit.voice.label(row.channel), row.marginal_roi, None, row.is_assumed)
         for row in fit.channels
         if row.marginal_roi
     ]
     if not rows:
         return None
-    caption = "What each unit of 10% more spend would bring. Move budgets by this one."
-    spec = interval_chart(rows, _per_unit(fit), width=vega.HALF_WIDTH)
+    caption = "Per unit of 10% more. Move budgets by this one."
+    spec = _return_chart(rows, fit)
     return Figure("marginal_roi", "Return on more (marginal ROI)", caption, spec, is_half=True)
 
 
-def _per_unit(fit: FitResults) -> str:
-    columns = fit.summary.request.columns
-    return f"{'Value' if columns.value else columns.target[:30]} per unit of spend"
+def _return_chart(rows: list[Interval], fit: FitResults) -> Spec:
+    columns, voice = fit.summary.request.columns, fit.voice
+    title = f"{'Value' if columns.value else columns.target[:30]} per {voice.unit}"
+    return interval_chart(
+        rows, title, voice.break_even or 0, vega.HALF_WIDTH, currency=voice.outcome_currency
+    )
+
+
+def break_even(fit: FitResults) -> Figure | None:
+    """The channels that spent the most, for the first page."""
+    paid = sorted((row for row in fit.channels if row.roi), key=lambda row: -settled(row.spend))
+    if not paid:
+        return None
+    voice, total = fit.voice, fit.summary.total
+    rows = sorted(_rois(paid[:_MOST_RETURNS], fit), key=lambda row: -row.estimate.mean)
+    if total and total.roi and len(paid) > 1 and voice.has_one_unit:
+        rows.append(Interval("All together", total.roi))
+    line = "zero" if voice.break_even is None else "the dashed line of break-even"
+    caption = f"Bars are {fit.level} intervals. A hollow point is assumed, or not clear of {line}."
+    if len(paid) > _MOST_RETURNS:
+        caption += f" These {_MOST_RETURNS} of {len(paid)} spent the most."
+    spec = _return_chart([replace(row, truth=None) for row in rows], fit)
+    return Figure("break_even", f"What each {voice.unit} returned", caption, spec, is_half=True)
+
+
+def waterfall(fit: FitResults) -> Figure | None:
+    if not (parts := fit.summary.parts):
+        return None
+    spec = waterfall_chart(
+        parts, "Actual", fit.voice, {"control": 0, "channel": 5}, vega.HALF_WIDTH
+    )
+    caption = "The level is what ordinary periods would bring with no channel. Channels are blue."
+    return Figure("waterfall", f"What made up {fit.voice.outcome}", caption, spec, is_half=True)
+
+
+def lift_tests(fit: FitResults) -> Figure | None:
+    if (table := fit.outputs.optional_table("lift_tests")) is None:
+        return None
+    tests = table.to_dicts()
+    names = vega.distinct(
+        (f"{fit.voice.label(own['channel'])}, {own['start']}" for own in tests), 36
+    )
+    sides = {
+        "The test": ("lift", "lift_lower", "lift_upper"),
+        "The model": ("mean", "lower", "upper"),
+    }
+    rows = [
+        {"name": name, "place": place, "kind": kind, "text": fit.voice.result(test[mean])}
+        | {"mean": test[mean], "lower": test[lower], "upper": test[upper]}
+        for place, (name, test) in enumerate(zip(names, tests, strict=True))
+        for kind, (mean, lower, upper) in sides.items()
+    ]
+    place = vega.paired("name", list(sides))
+    place["color"] = vega.keyed("kind", dict(zip(sides, (vega.ORANGE, vega.BLUE), strict=True)))
+    bar = {"strokeWidth": 6, "strokeCap": "round", "opacity": 0.3}
+    text = {"align": "left", "dx": 12, "fontSize": 11, "color": vega.INK}
+    layers = [
+        vega.layer("rule", bar, x=vega.amount("lower", fit.voice.outcome), x2="upper", **place),
+        vega.layer("point", {"size": 62}, x="mean", **place),
+        vega.layer("text", text, x={"value": "width"}, text={"field": "text"}, **place),
+    ]
+    caption = (
+        f"What each experiment measured, and what the model gives for the same dates and groups, "
+        f"with {fit.level} intervals. The model has learned from the tests, so a gap that remains "
+        "means that the rest of the data disagree."
+    )
+    spec = vega.chart(rows, layers, 22 * len(rows))
+    return Figure("lift_tests", "Lift tests against the model", caption, spec)
 
 
 def shares(fit: FitResults) -> Figure | None:
@@ -99,5 +178,5 @@ def shares(fit: FitResults) -> Figure | None:
     )
     if _SHAP in tones:
         caption += " SHAP importance is how much a channel moves predictions, not what it adds."
-    spec = vega.chart(rows, layers, len(rows) * (19 if len(rows) < 25 else 16))
+    spec = vega.chart(rows, layers, len(rows) * (19 if len(rows) < 12 else 14))
     return Figure("shares", "Share of spend against share of effect", caption, spec)

@@ -4,7 +4,6 @@ from typing import Any
 
 from mixwell.report import vega
 from mixwell.report.content import Figure
-from mixwell.report.findings import outcome
 from mixwell.report.fit_results import FitResults
 from mixwell.schemas.results import Band
 
@@ -85,7 +84,7 @@ def response(fit: FitResults) -> Figure | None:
         vega.layer("point", now, "datum.current", x="spend", y="mean"),
     ]
     caption = (
-        f"Each channel's contribution to {outcome(fit.summary.request)}, were its spend anywhere "
+        f"Each channel's contribution to {fit.voice.outcome}, were its spend anywhere "
         "from zero to double. The dot is what was spent. A curve that flattens is running out of "
         f"room, and a dashed one is outside what the data has seen. Bands are {fit.level} "
         f"intervals, and each panel has its own scale.{_organic(fit)}"

@@ -7,7 +7,6 @@ from mixwell.models.baseline import is_count
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart
 from mixwell.report.content import Figure
-from mixwell.report.findings import outcome
 from mixwell.report.fit_results import FitResults
 from mixwell.schemas.base import Estimate
 
@@ -33,7 +32,7 @@ def swimlane(fit: FitResults) -> Figure | None:
 
     channels = [row.channel for row in fit.channels[: len(_LANE_MARKS)]]
     target = fit.summary.request.columns.target
-    kinds = list(vega.labels([target, *channels]).values())
+    kinds = vega.distinct([target, *map(fit.voice.label, channels)])
     events = [panel.target, *(panel.exposure[:, panel.channels.index(name)] for name in channels)]
     lanes, marks = [], []
     for place, group in enumerate(chosen):
@@ -131,7 +130,7 @@ def group_contributions(fit: FitResults) -> Figure | None:
     spec = vega.panels(rows, layers, names_height=20 * len(short))
     caption = (
         f"What {'the three largest channels' if len(fit.channels) > 3 else 'each channel'} added "
-        f"to {outcome(fit.summary.request)}, with {fit.level} intervals."
+        f"to {fit.voice.outcome}, with {fit.level} intervals."
     )
     if len(short) < totals.height:
         caption += f" These {len(short)} of {totals.height:,} were moved the most by all channels."

@@ -4,7 +4,6 @@ import polars as pl
 
 from mixwell.report import vega
 from mixwell.report.content import Figure, Spec
-from mixwell.report.findings import outcome
 from mixwell.report.fit_results import FitResults
 from mixwell.report.words import percent
 
@@ -101,7 +100,7 @@ def decomposition(fit: FitResults) -> Figure | None:
     names += [f"{others} more"] * (others > 0)
     tones = dict(zip(names, [_BASELINE, *vega.PALETTE, _OTHERS], strict=False))
     rows = rows.with_columns(kind=pl.Series(names).gather(rows["place"]))
-    unit = outcome(fit.summary.request)
+    unit = fit.voice.outcome
     area = vega.layer(
         "area",
         {"interpolate": "step"},
