@@ -7,7 +7,8 @@ from typing import Any
 from mixwell.kinds import KINDS, load
 from mixwell.report import decision_findings as decisions
 from mixwell.report import tables
-from mixwell.report.findings import fit_findings, outcome
+from mixwell.report.findings import fit_findings
+from mixwell.report.voice import Voice
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import FitSummary, Health, Verdict
@@ -69,7 +70,7 @@ def resting_on(
     warnings = [own.message for own in summary.warnings]
     verdict = worst(["review" if warnings else "pass", fit.health.verdict if fit else "review"])
     of_fit = _concerns(fit.health) if fit else ["It has been deleted, with its health checks."]
-    warnings += [f"About the fit: {text}" for text in of_fit]
+    warnings += [f"About the fit: {Voice.of(fit).relabelled(text)}" for text in of_fit]
     passed = "The fit behind this passed every health check."
     return Opening(verdict, passed, warnings, findings, table, summary.request.interval)
 
@@ -79,7 +80,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def unit_of(summary: ScenarioSummary | AllocationSummary, fit: FitSummary | None) -> str:
-    return outcome(fit.request) if fit else f"`{summary.target}` (or its value)"
+    return Voice.of(fit, summary.target).outcome
 
 
 def _concerns(health: Health) -> list[str]:
