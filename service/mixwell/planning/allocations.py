@@ -9,7 +9,6 @@ from mixwell.planning.budgets import NOTABLY_HELD, Budget, prepare_budget
 from mixwell.planning.situation import (
     Situation,
     failed_checks,
-    health_warnings,
     situate,
 )
 from mixwell.planning.sources import Sources
@@ -41,8 +40,9 @@ def prepare_allocation(request: AllocationRequest, sources: Sources) -> Allocati
     if request.target is not None and request.count_after_end:
         message = "A `target` is met within the window, so `count_after_end` cannot be true."
         findings.error("invalid_setting", message, "count_after_end")
-    situation = situate(request, stored, sources)
-    has_start = situation.has_plan or bool(request.window and request.window.start is not None)
+    situation = situate(request, stored, sources, request.groups)
+    has_start = situation.has_plan or bool(request.flighting)
+    has_start |= bool(request.window and request.window.start is not None)
     defaults: dict[str, object] = {"interval": request.interval or fit.request.interval}
     if request.count_after_end is None:
         defaults["count_after_end"] = has_start and request.target is None
@@ -64,8 +64,12 @@ def prepare_allocation(request: AllocationRequest, sources: Sources) -> Allocati
         paid = np.array([freedom[name] for name in situation.panel.paid])
         choice = prepare_budget(request, situation, paid, findings)
         defaults["budget"] = choice.total
-    warnings = health_warnings(fit) + situation.warnings + findings.warnings
-    return Allocation(request.model_copy(update=defaults), situation, choice, warnings)
+    return Allocation(
+        request.model_copy(update=defaults),
+        situation,
+        choice,
+        situation.warnings + findings.warnings,
+    )
 
 
 def _freedom(fit: FitSummary) -> dict[str, float]:

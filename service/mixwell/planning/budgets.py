@@ -1,14 +1,18 @@
-"""How far each channel's spend may move, and the plan that a set of spends stands for."""
+"""How far spend may move: what a request states, and defaults that stay near the data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from mixwell.ingest.findings import Findings, listed
-from mixwell.panel.panel import Floats, Panel
+from mixwell.ingest.findings import Findings, did_you_mean, listed
+from mixwell.panel.panel import Floats
+from mixwell.planning.constraints import BINDING, Constraints, membership
+from mixwell.planning.flighting import cells_of, stated_flights, within_data
 from mixwell.planning.headroom import headroom
-from mixwell.planning.scenarios import scaled
 from mixwell.planning.situation import Situation, check_channels
+from mixwell.planning.spending import Spending
 from mixwell.schemas.allocations import AllocationRequest, Bounds
 from mixwell.schemas.problems import invalid
 
@@ -17,59 +21,110 @@ NOTABLY_HELD = 0.5
 
 
 @dataclass(frozen=True)
-class Spending:
-    """One number per paid channel: its spend within the window. Each keeps its own pattern over
-    periods and groups, and its cost per exposure."""
+class Budget:
+    allowance: "Allowance"
+    lower: Floats
+    """[paid channel]"""
+    upper: Floats
+    constraints: Constraints
+    """All of them but the total."""
+    total: float | None
+    """Null where the aim decides how much is spent."""
 
-    situation: Situation
-    scales_whole: bool
-    """Whether channels are scaled in every period and their history, not just in the window."""
-    current: Floats
-    usual: Floats
-    """`current` or, where that is zero, what the window would cost at the fit's mean rate."""
-    even: Floats
-    """[row] How a channel with no spend in the window is spread. It adds up to 1."""
+    @property
+    def spending(self) -> Spending:
+        return self.allowance.spending
 
-    @classmethod
-    def of(cls, situation: Situation, scales_whole: bool) -> "Spending":
-        panel, fitted, counted = situation.panel, situation.fitted, situation.counted
-        past = situation.given & ~situation.planned
-        # Large groups get more. A new group is taken to be an average one.
-        rows = np.bincount(panel.group[past], minlength=len(panel.group_names))
-        spent = np.bincount(panel.group[past], panel.spend[past].sum(axis=1), len(rows))
-        overall = spent.sum() / rows.sum()
-        weight = np.where(rows > 0, spent / np.maximum(rows, 1), overall)[panel.group] * counted
-        weight = weight / overall if weight.any() else counted * 1.0
-        current = panel.spend[counted].sum(axis=0)
-        usual = np.where(current > 0, current, fitted.spend.mean(axis=0) * weight.sum())
-        return cls(situation, scales_whole, current, usual, weight / weight.sum())
-
-    def plan(self, spend: Floats) -> Panel:
-        situation = self.situation
-        scales = np.ones(len(situation.panel.channels))
-        np.divide(spend, self.current, out=scales[: len(spend)], where=self.current > 0)
-        moving = situation.changeable if self.scales_whole else situation.counted
-        whole = self.scales_whole & np.bincount(situation.panel.group, moving).astype(bool)
-        plan = scaled(
-            situation.panel,
-            np.where(moving[:, None], scales, 1.0),
-            np.where(whole[:, None], scales, 1.0),
-        )
-        for channel in np.flatnonzero((self.current == 0) & (spend > 0)):
-            fitted = situation.fitted
-            bought = fitted.exposure[:, channel].sum() / fitted.spend[:, channel].sum()
-            plan.spend[:, channel] += spend[channel] * self.even
-            plan.exposure[:, channel] += spend[channel] * self.even * bought
-        return plan
+    def nearest(self, spend: Floats) -> Floats | None:
+        """To this spend, once it is scaled to the total."""
+        return _nearest(self.constraints, spend, self.total, self.spending)
 
 
 @dataclass(frozen=True)
-class Budget:
+class Allowance:
+    """What a request allows, whatever its total."""
+
     spending: Spending
-    lower: Floats
-    upper: Floats
-    total: float | None
-    """Null where the aim decides how much is spent."""
+    channels: Spending
+    """With one cell for each channel."""
+    stated: Floats
+    """[lower or upper, paid channel] NaN where the request leaves an end open."""
+    freedom: Floats
+    """[paid channel] The part of the default range that the evidence allows."""
+    joint: list[Constraints]
+    """What else the request states."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.spending.is_by_channel and not self.joint
+
+    def budget(self, total: float | None, findings: Findings) -> Budget:
+        spending, names = self.spending, self.spending.situation.panel.paid
+        if total is not None:
+            _check_total(total, self.stated[0], self.stated[1], names, "")
+        lower, upper = _near_observed(self.channels, self.stated, self.freedom, total)
+        if total is not None:
+            advice = (
+                " An end that is not stated stays near the observed spend: set `bounds` or "
+                "`default_bounds` to go further."
+            )
+            _check_total(total, lower, upper, names, advice)
+        by_channel = membership(spending.channel, len(names))
+        if self.is_plain:
+            return Budget(self, lower, upper, Constraints.of(by_channel, lower, upper), total)
+
+        # The defaults give way to what is stated: first the channels' ends, then the data's.
+        stated = sum(self.joint, Constraints.of(by_channel, *self.stated))
+        near, ends = self._near_data(lower, upper, total), Constraints.of(by_channel, lower, upper)
+        for limits in (stated + near + ends, stated + near, stated):
+            if (start := _nearest(limits, spending.current, total, spending)) is not None:
+                break
+        else:
+            within = "" if total is None else f" with a budget of {total:,.2f}"
+            message = (
+                f"No plan{within} meets all of the bounds, limits, blackouts and committed spend. "
+                "Loosen one, or change the `budget`."
+            )
+            raise invalid("impossible_bounds", message, "bounds")
+        if limits is stated:
+            message = (
+                "To meet this budget and these limits, some periods or groups must get more or "
+                "less than the fit saw. There the plan rests on the model's shape and not on data."
+            )
+            findings.warn("extrapolated", message)
+        needed = by_channel @ start
+        eased = np.fmax(needed * (1 - self.freedom * (1 - LEAST_SCALE)), self.stated[0])
+        lower = np.where(needed < lower * (1 - BINDING), eased, lower)
+        upper = np.where(needed > upper * (1 + BINDING), needed, upper)
+        limits = stated + near.admitting(start) + Constraints.of(by_channel, lower, upper)
+        return Budget(self, lower, upper, limits, total)
+
+    def _near_data(self, lower: Floats, upper: Floats, total: float | None) -> Constraints:
+        """The default limits of periods and groups, given the channels' ends."""
+        spending, panel = self.spending, self.spending.situation.panel
+        cells = sparse.eye_array(len(spending.current), format="csr")
+        if spending.is_by_channel:
+            return Constraints.of(cells)
+        shrunk = (lower / self.channels.unit)[spending.channel] * spending.current
+        if not spending.by_period:
+            grown = np.maximum(upper / self.channels.unit, MOST_SCALE)[spending.channel]
+            is_unused = self.channels.current[spending.channel] == 0
+            most = grown * np.where(is_unused, spending.usual, spending.current)
+            return Constraints.of(cells, np.minimum(shrunk, LEAST_SCALE * spending.current), most)
+        least, limits = self._within_data
+        limits += Constraints.of(cells, np.minimum(least, shrunk))
+        if spending.local:
+            groups = spending.sums(np.array(True), panel.group[:, None], len(panel.group_names))
+            now = np.where(groups @ spending.current > 0, groups @ spending.current, np.nan)
+            growth = (total or 0) / (spending.current.sum() or 1) or 1
+            limits += Constraints.of(
+                groups, LEAST_SCALE * min(growth, 1) * now, MOST_SCALE * max(growth, 1) * now
+            )
+        return limits
+
+    @cached_property
+    def _within_data(self) -> tuple[Floats, Constraints]:
+        return within_data(self.spending)
 
 
 def prepare_budget(
@@ -81,16 +136,16 @@ def prepare_budget(
         raise invalid("no_channels", "The fit has no paid channel to allocate to.", "fit_id")
     check_channels(request.bounds, names, "bounds", findings, "paid ")
     findings.raise_errors()
-    spending = Spending.of(situation, not situation.has_plan and request.window is None)
-    lower, upper = _stated(request, spending, findings)
+    spending = cells_of(request, situation)
+    channels = spending if spending.is_by_channel else Spending(situation)
+    stated = _stated(request, channels, findings)
+    joint = _joint(request, spending, findings) + stated_flights(request, spending, findings)
     findings.raise_errors()
     total = request.budget
-    if total is None and request.target is None and request.marginal_roi is None:
-        total = float(spending.current.sum())
-    if total is not None:
-        _check_total(total, lower, upper, names, "")
+    if total is None and request.aim == "budget":
+        total = float(channels.current.sum())
     is_bounded = np.isin(names, list(request.bounds)) | (request.default_bounds is not None)
-    freedom = np.where(is_bounded | ~np.isnan(lower), 1.0, freedom)
+    freedom = np.where(is_bounded | ~np.isnan(stated[0]), 1.0, freedom)
     if (held := freedom < NOTABLY_HELD).any():
         message = (
             f"The fit cannot weigh the return of {listed(np.array(names)[held].tolist())} against "
@@ -98,14 +153,50 @@ def prepare_budget(
             "`default_bounds` to free it."
         )
         findings.warn("unlearned_return", message)
-    lower, upper = _near_observed(spending, lower, upper, freedom, total)
+    return Allowance(spending, channels, stated, freedom, joint).budget(total, findings)
+
+
+def _nearest(
+    limits: Constraints, spend: Floats, total: float | None, spending: Spending
+) -> Floats | None:
     if total is not None:
-        advice = (
-            " An end that is not stated stays near the observed spend: set `bounds` or "
-            "`default_bounds` to go further."
-        )
-        _check_total(total, lower, upper, names, advice)
-    return Budget(spending, lower, upper, total)
+        spend = spend if spend.any() else spending.unit
+        spend = spend * total / spend.sum()
+    return limits.adding_up_to(total).nearest(spend, spending.unit)
+
+
+def _ends(bounds: Bounds, current: float, name: str, field: str, findings: Findings) -> Floats:
+    """[lower or upper] NaN where it is open."""
+    amounts = np.array([bounds.min, bounds.max], dtype=float)
+    relative = np.array([bounds.min_scale, bounds.max_scale], dtype=float) * current
+    low, high = np.fmax(amounts[0], relative[0]), np.fmin(amounts[1], relative[1])
+    if low > high:
+        message = f"`{name}` must get at least {low:,.2f} and at most {high:,.2f}."
+        findings.error("impossible_bounds", message, field)
+    return np.array([low, high])
+
+
+def _joint(request: AllocationRequest, spending: Spending, findings: Findings) -> list[Constraints]:
+    panel, found = spending.situation.panel, []
+    categories = spending.situation.fit.columns.categories
+    for kind, known, bounds in (
+        ("category", list(categories), request.category_bounds),
+        ("group", list(filter(None, panel.group_names)), request.group_bounds),
+    ):
+        for name, own in bounds.items():
+            field = f"{kind}_bounds.{name}"
+            if name not in known:
+                hint = did_you_mean(name, known) if known else "It has none."
+                findings.error(f"unknown_{kind}", f"The fit has no {kind} `{name}`. {hint}", field)
+                continue
+            sums = spending.sums(
+                np.isin(panel.paid, categories[name])
+                if kind == "category"
+                else panel.rows_in(None, [name])[:, None]
+            )
+            ends = _ends(own, (sums @ spending.current)[0], name, field, findings)
+            found.append(Constraints.of(sums, *ends))
+    return found
 
 
 def _stated(request: AllocationRequest, spending: Spending, findings: Findings) -> Floats:
@@ -115,13 +206,8 @@ def _stated(request: AllocationRequest, spending: Spending, findings: Findings) 
     for index, (name, current) in enumerate(zip(fitted.paid, spending.current, strict=True)):
         field = f"bounds.{name}" if name in request.bounds else "default_bounds"
         own = request.bounds.get(name) or request.default_bounds or Bounds()
-        amounts = np.array([own.min, own.max], dtype=float)
-        relative = np.array([own.min_scale, own.max_scale], dtype=float) * current
-        low, high = np.fmax(amounts[0], relative[0]), np.fmin(amounts[1], relative[1])
-        if low > high:
-            message = f"`{name}` must get at least {low:,.2f} and at most {high:,.2f}."
-            findings.error("impossible_bounds", message, field)
-        elif not (fitted.exposure[:, index].any() and fitted.spend[:, index].any()):
+        low, high = _ends(own, current, name, field, findings)
+        if not (fitted.exposure[:, index].any() and fitted.spend[:, index].any()):
             unknown = f"`{name}` had no spend or no exposure in the fit, so its return is unknown."
             if low > current:
                 advice = "Try it first and fit again, or set its money aside from the budget."
@@ -139,11 +225,11 @@ def _stated(request: AllocationRequest, spending: Spending, findings: Findings) 
 
 
 def _near_observed(
-    spending: Spending, lower: Floats, upper: Floats, freedom: Floats, total: float | None
+    spending: Spending, stated: Floats, freedom: Floats, total: float | None
 ) -> tuple[Floats, Floats]:
     """Closes the open ends. They stretch as far as the total makes every channel grow or shrink,
     but never stretch a mean active period beyond the largest that was observed."""
-    situation, current = spending.situation, spending.current
+    situation, current, (lower, upper) = spending.situation, spending.current, stated
     growth = 1.0 if total is None else _growth(current, lower, upper, total)
     room = headroom(situation.panel, situation.counted, situation.fitted)[: len(current)]
     room = np.where(np.isfinite(room), room, 1)

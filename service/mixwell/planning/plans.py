@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.ingest.findings import Findings, listed
-from mixwell.ingest.periods import Grid
+from mixwell.ingest.periods import Grid, Times
 from mixwell.panel.assembly import fill_panel
 from mixwell.panel.controls import FIELD as CONTROLS
 from mixwell.panel.layout import FIELD as TIME
@@ -42,10 +42,40 @@ def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Pro
     if findings.errors:
         # A blank may have been reported twice: as the plan's, and as any panel's.
         once = {(error.code, error.column): error for error in reversed(findings.errors)}
+        hint = " With `horizon`, the columns that a plan lacks are built for you."
         raise InvalidInputError(
-            [error.model_copy(update={"field": "dataset_id"}) for error in reversed(once.values())]
+            [
+                own.model_copy(
+                    update={
+                        "field": "dataset_id",
+                        "message": own.message + hint * (own.code == "unknown_column"),
+                    }
+                )
+                for own in reversed(once.values())
+            ]
         )
-    return *_joined(fitted, future), findings.warnings
+    return *joined(fitted, future), findings.warnings
+
+
+def in_last_period(panel: Panel) -> Mask:
+    """The rows with which the data ends. A group that has none has closed."""
+    return moved(panel, panel.time, 1) > panel.time.max()  # type: ignore[no-any-return]
+
+
+def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
+    """So many of the panel's periods later."""
+    grid = panel.grid
+    if grid.unit == "fiscal month":
+        return times + np.rint(periods * grid.length / 7).astype(np.int64) * np.timedelta64(7, "D")  # type: ignore[return-value]
+    steps = np.asarray(periods * grid.step)
+    if grid.unit != "month":
+        return times + (steps.astype("m8[D]") if grid.unit == "day" else steps)  # type: ignore[no-any-return]
+    month = times.astype("datetime64[M]")
+    later = month + steps.astype("m8[M]")
+    last_day = (later + np.timedelta64(1, "M")).astype(times.dtype) - np.timedelta64(1, "D")
+    same_day = np.minimum(times + (later.astype(times.dtype) - month), last_day)
+    ends_month = (times + np.timedelta64(1, "D")).astype(month.dtype) > month
+    return np.where(ends_month, last_day, same_day)  # type: ignore[no-any-return]
 
 
 def _check_values(roles: Roles, columns: Columns, levels: dict[str, list[str]]) -> None:
@@ -113,12 +143,13 @@ def _continues(roles: Roles, layout: Layout, grid: Grid, fitted: Panel, last: In
     return True
 
 
-def _joined(past: Panel, future: Panel) -> tuple[Panel, Mask]:
+def joined(past: Panel, future: Panel) -> tuple[Panel, Mask]:
+    """The rows of both in order, and the mask of the second's."""
     names = tuple(sorted({*past.group_names, *future.group_names}))
     place = {name: index for index, name in enumerate(names)}
     old, new = (np.array([place[name] for name in part.group_names]) for part in (past, future))
     group = np.concatenate([old[past.group], new[future.group]])
-    order = np.argsort(group, kind="stable")
+    order = np.lexsort((np.concatenate([past.period, future.period]), group))
     history = np.zeros((len(names), len(past.channels)))
     history[old] = past.history
     by_row: dict[str, Any] = {

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from mixwell.ingest.findings import Findings, did_you_mean, listed
-from mixwell.ingest.periods import Times
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
+from mixwell.planning.columns import plan_table
 from mixwell.planning.headroom import headroom
-from mixwell.planning.plans import with_plan
+from mixwell.planning.horizon import Horizon, build_horizon
+from mixwell.planning.plans import in_last_period, moved, with_plan
 from mixwell.planning.sources import Sources, StoredFit
-from mixwell.schemas.base import Time, Window, settled
+from mixwell.schemas.base import Window, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError, Problem, invalid
 from mixwell.schemas.results import FitSummary
@@ -21,9 +24,7 @@ from mixwell.schemas.scenarios import Question
 
 @dataclass(frozen=True)
 class Situation:
-    fit: FitRequest
-    fitted: Panel
-    """What the fit saw."""
+    stored: StoredFit
     panel: Panel
     """The base plan: the fit's rows, the plan's, and then periods for carryover to fall in."""
     given: Mask
@@ -35,19 +36,25 @@ class Situation:
     """Those of them in the plan or, without one, in the fit's data."""
     counted: Mask
     """Those of them within the window."""
+    horizon: Horizon | None
+    costs: Floats
+    """[channel] The factor on the plan's cost per exposure, which `panel` has taken in."""
+    priced: Mask
+    """[paid channel] Whether the user's plan says what its exposure costs, row by row."""
     warnings: list[Problem]
+
+    @property
+    def fit(self) -> FitRequest:
+        return self.stored.request
+
+    @property
+    def fitted(self) -> Panel:
+        """What the fit saw."""
+        return self.stored.panel
 
     @property
     def has_plan(self) -> bool:
         return bool(self.planned.any())
-
-    @property
-    def start(self) -> Time:
-        return self.panel.time[self.counted].min().item()  # type: ignore[no-any-return]
-
-    @property
-    def end(self) -> Time:
-        return self.panel.time[self.counted].max().item()  # type: ignore[no-any-return]
 
     @property
     def lags(self) -> int:
@@ -72,36 +79,78 @@ class Situation:
     def ended(self, plan: Panel) -> Panel:
         """The plan, giving way to the base plan after the window."""
         exposure = np.where(self.later[:, None], self.panel.exposure, plan.exposure)
-        return replace(plan, exposure=exposure)
+        controls = np.where(self.later[:, None], self.panel.controls, plan.controls)
+        return replace(plan, exposure=exposure, controls=controls)
+
+    def future(self, plan: Panel) -> dict[str, pl.DataFrame]:
+        """The table `future`, if the question is about one."""
+        if not self.has_plan:
+            return {}
+        return {"future": plan_table(self.stored, plan, self.planned, self.costs)}
+
+    def answer(self, warnings: list[Problem]) -> dict[str, Any]:
+        """The fields of `Answer`, with these warnings."""
+        return {
+            "warnings": warnings,
+            "causal_doubts": self.stored.summary.health.causal_doubts,
+            "assumptions": self.horizon.assumptions if self.horizon else [],
+            "target": self.fit.columns.target,
+            "start": self.panel.time[self.counted].min().item(),
+            "end": self.panel.time[self.counted].max().item(),
+        }
 
     def extrapolated(self, changed: Panel) -> Mask:
         """[channel] Whether a group's mean active period exceeds its largest in the fit."""
         return headroom(changed, self.counted, self.fitted) < 1
 
 
-def situate(question: Question, stored: StoredFit, sources: Sources) -> Situation:
+def situate(
+    question: Question, stored: StoredFit, sources: Sources, going_on: list[str] | None
+) -> Situation:
+    """A horizon builds the groups in `going_on` too, though they may seem to have closed."""
     fit, fitted = stored.request, stored.panel
     panel, planned = fitted, np.zeros(len(fitted), dtype=bool)
-    warnings: list[Problem] = []
-    if question.dataset_id:
-        panel, planned, warnings = with_plan(stored, sources.table(question.dataset_id))
+    warnings = health_warnings(stored.summary)
+    plan = sources.table(question.dataset_id) if question.dataset_id else None
+    uploaded, horizon = set() if plan is None else set(plan.columns), None
+    if question.horizon:
+        horizon = build_horizon(stored, question.horizon, going_on, plan)
+        plan, warnings = horizon.table, warnings + horizon.warnings
+    if plan is not None:
+        panel, planned, found = with_plan(stored, plan)
+        warnings = warnings + found
         _check_new_groups(fit, fitted, panel)
-    going_on = _in_last_period(panel) if not planned.any() else planned
-    panel, source, given = _with_tail(panel, going_on, settled(fit.model.max_lag) - 1)
+    costs = _costs(question, panel, plan is not None)
+    panel = replace(panel, exposure=panel.exposure / np.where(planned[:, None], costs, 1.0))
+    is_open = in_last_period(panel) if plan is None else planned
+    panel, source, given = _with_tail(panel, is_open, settled(fit.model.max_lag) - 1)
     planned = planned[source] & given
     in_groups = rows_of(panel, None, question.groups, "groups")
-    changeable = in_groups & (planned if question.dataset_id else given)
-    window = question.window or (None if question.dataset_id else fit.window)
-    counted = changeable & rows_of(panel, window, None, "window")
+    about = given if plan is None else planned
+    window = question.window or (fit.window if plan is None else None)
+    counted = in_groups & about & rows_of(panel, window, None, "window")
     if not counted.any():
-        holder = "plan" if question.dataset_id else "fit's data"
-        times = panel.time[planned if question.dataset_id else given]
+        holder = "fit's data" if plan is None else "plan"
         message = (
             f"The {holder} has no row in this window and these groups. It runs from "
-            f"{times.min()} to {times.max()}. For future periods, send a plan as `dataset_id`."
+            f"{panel.time[about].min()} to {panel.time[about].max()}. For future periods, set "
+            "`horizon` or send a plan as `dataset_id`."
         )
         raise invalid("empty_window", message, "window")
-    return Situation(fit, fitted, panel, given, planned, in_groups, changeable, counted, warnings)
+    paid = fit.columns.all_channels[: len(panel.paid)]
+    priced = np.array([{own.name, own.spend or own.name} <= uploaded for own in paid], dtype=bool)
+    masks = given, planned, in_groups, in_groups & about, counted
+    return Situation(stored, panel, *masks, horizon, costs, priced, warnings)
+
+
+def _costs(question: Question, panel: Panel, has_plan: bool) -> Floats:
+    findings = Findings()
+    check_channels(question.cost_scale, panel.paid, "cost_scale", findings, "paid ")
+    if question.cost_scale and not has_plan:
+        message = "`cost_scale` is about future costs. Set `horizon`, or send a plan."
+        findings.error("no_future", message, "cost_scale")
+    findings.raise_errors()
+    return np.array([question.cost_scale.get(name, 1.0) for name in panel.channels])
 
 
 def rows_of(panel: Panel, window: Window | None, groups: list[str] | None, field: str) -> Mask:
@@ -130,9 +179,16 @@ def failed_checks(fit: FitSummary) -> str:
 
 
 def health_warnings(fit: FitSummary) -> list[Problem]:
-    reasons = failed_checks(fit)
-    message = f"The fit's health verdict is `fail`, so do not rely on this. {reasons}"
-    return [Problem(code="failed_fit", message=message, field="fit_id")] if reasons else []
+    messages = {}
+    if reasons := failed_checks(fit):
+        verdict = "The fit's health verdict is `fail`, so do not rely on this."
+        messages["failed_fit"] = f"{verdict} {reasons}"
+    if doubts := fit.health.causal_doubts:
+        messages["causal_doubt"] = (
+            "The fit may have taken cause for effect, so a change of plan may not bring what is "
+            f"predicted here: see its check {listed(check.name for check in doubts)}."
+        )
+    return [Problem(code=code, message=own, field="fit_id") for code, own in messages.items()]
 
 
 def last_period(panel: Panel, rows: Mask) -> Floats:
@@ -150,11 +206,6 @@ def _check_new_groups(fit: FitRequest, fitted: Panel, panel: Panel) -> None:
             "a new group is. Fit again with a size column."
         )
         raise invalid("unknown_group", message, "dataset_id")
-
-
-def _in_last_period(panel: Panel) -> Mask:
-    """The rows with which the data ends. A group that has none has closed."""
-    return moved(panel, panel.time, 1) > panel.time.max()  # type: ignore[no-any-return]
 
 
 def _with_tail(panel: Panel, going_on: Mask, periods: int) -> tuple[Panel, Ints, Mask]:
@@ -180,17 +231,3 @@ def _with_tail(panel: Panel, going_on: Mask, periods: int) -> tuple[Panel, Ints,
         value=panel.value[source],
     )
     return longer, source, given
-
-
-def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
-    """So many of the panel's periods later."""
-    grid = panel.grid
-    if grid.unit == "fiscal month":
-        return times + np.rint(periods * grid.length / 7).astype(np.int64) * np.timedelta64(7, "D")  # type: ignore[return-value]
-    steps = np.asarray(periods * grid.step)
-    if grid.unit != "month":
-        return times + (steps.astype("m8[D]") if grid.unit == "day" else steps)  # type: ignore[no-any-return]
-    month = times.astype("datetime64[M]")
-    later = month + steps.astype("m8[M]")
-    last_day = (later + np.timedelta64(1, "M")).astype(times.dtype) - np.timedelta64(1, "D")
-    return np.minimum(times + (later.astype(times.dtype) - month), last_day)  # type: ignore[no-any-return]

@@ -7,11 +7,23 @@ from pydantic import Field, model_validator
 from mixwell.schemas.base import Estimate, Id, Name, Schema, Seed, Time, Window
 from mixwell.schemas.names import Named
 from mixwell.schemas.problems import Problem
-from mixwell.schemas.results import Summary
+from mixwell.schemas.results import Check, Summary
 
 Factor = Annotated[float, Field(ge=0, le=1_000)]
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 Groups = Annotated[list[str], Field(min_length=1)]
+Number = Annotated[float, Field(ge=-1e18, le=1e18)]
+Basis = Literal[
+    "plan",
+    "cost",
+    "last_year",
+    "last_year_shifted",
+    "last_week",
+    "recent_level",
+    "usual_level",
+    "held",
+    "course",
+]
 
 
 class Question(Named):
@@ -20,7 +32,12 @@ class Question(Named):
     fit_id: Id
     dataset_id: Id | None = None
     """A plan: future rows with the fit's columns, and no need for a target. It may bring new
-    groups. Without it the question is about the fit's own rows."""
+    groups. Without it or `horizon`, the question is about the fit's own rows."""
+    horizon: int | None = Field(None, ge=1, le=2_000)
+    """Build a plan of so many periods from the fit's own past. A `dataset_id` then needs only
+    the rows and columns that are to differ."""
+    cost_scale: dict[Name, Annotated[float, Field(ge=0.001, le=1_000)]] = {}
+    """Multiplies a channel's cost per exposure in the plan. At 1.25, spend buys a fifth less."""
     window: Window | None = None
     """The periods that are counted. By default the whole plan, or else the fit's window."""
     groups: Groups | None = None
@@ -30,12 +47,27 @@ class Question(Named):
 
 
 class Change(Window):
-    """Multiplies one channel between two dates. With no `start` and no plan, that includes the
-    exposure that is assumed to have come before the data."""
+    """Changes one channel or control between two dates. With no `start` and no plan, that includes
+    the exposure that is assumed to have come before the data."""
 
-    channel: Name
-    scale: Factor
+    channel: Name | None = None
+    control: Name | None = None
+    scale: Factor | None = None
+    add: Number | None = None
+    """For a control, in its own units."""
+    value: Number | str | None = None
+    """For a control: set it to this number or category."""
     groups: Groups | None = None
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> Self:
+        if (self.channel is None) == (self.control is None):
+            raise ValueError("Give either a `channel` or a `control`.")
+        if self.channel and self.scale is None:
+            raise ValueError("A channel is changed by `scale`.")
+        if [self.scale, self.add, self.value].count(None) != 2:
+            raise ValueError("Give one of `scale`, `add` and `value`.")
+        return self
 
 
 class Goal(Schema):
@@ -50,21 +82,47 @@ class Goal(Schema):
 
 class ScenarioRequest(Question):
     scale: dict[Name, Factor] = {}
-    """Multiplies channels in every period or, with a plan, in every period of the plan."""
+    """Multiplies channels, or controls, in every period or, with a plan, in all of the plan's."""
     changes: list[Change] = Field([], max_length=1_000)
     """For some dates or groups only. Changes that overlap multiply."""
     allocation_id: Id | None = None
-    """Start from the plan that this allocation found. It brings its own `dataset_id`, and the
-    default `window` and `groups`."""
+    """Start from the plan that this allocation found. It brings its own `dataset_id`, `horizon`
+    and `cost_scale`, and the default `window` and `groups`."""
     goal: Goal | None = None
     seed: Seed | None = None
     """For the noise in predictions. The fit's by default."""
 
     @model_validator(mode="after")
     def _has_one_plan(self) -> Self:
-        if self.allocation_id and self.dataset_id:
-            raise ValueError("An allocation brings its own plan, so leave `dataset_id` out.")
+        if self.allocation_id and (self.dataset_id or self.horizon or self.cost_scale):
+            raise ValueError(
+                "An allocation brings its own plan, so leave out `dataset_id`, `horizon` and "
+                "`cost_scale`."
+            )
         return self
+
+
+class Assumption(Schema):
+    """How one column of a `horizon` was filled in."""
+
+    column: str
+    basis: Basis
+    message: str
+
+
+class Answer(Summary):
+    """What scenarios and allocations both say."""
+
+    warnings: list[Problem] = []
+    causal_doubts: list[Check] = []
+    """The fit's checks which suggest that the target moves the channels. If there are any, a
+    change of plan may not bring what is predicted."""
+    assumptions: list[Assumption] = []
+    """With `horizon`. The table `future` has the values."""
+    target: str
+    start: Time
+    end: Time
+    """The first and last periods that are counted."""
 
 
 class ScenarioChannel(Schema):
@@ -106,17 +164,12 @@ class GoalResult(Schema):
     """The period in which the goal is reached."""
 
 
-class ScenarioSummary(Summary):
+class ScenarioSummary(Answer):
     kind: Literal["scenario"] = "scenario"
     request: ScenarioRequest
-    warnings: list[Problem] = []
-    target: str
-    start: Time
-    end: Time
-    """The first and last periods that are counted."""
     total: Estimate
-    """The target, or its value, within the window. The interval includes noise, so it is the one
-    to hold against what happens."""
+    """The target, or its value, within the window. The interval includes noise, and the doubt
+    in a horizon's assumptions, so it is the one to hold against what happens."""
     expected_total: Estimate
     """The same mean, with the interval of the mean alone."""
     base_total: Estimate

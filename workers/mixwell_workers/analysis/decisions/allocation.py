@@ -1,8 +1,8 @@
 """An allocation's plan, and what it gains."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -11,18 +11,26 @@ from mixwell.ingest.findings import listed
 from mixwell.panel.panel import Floats, Panel
 from mixwell.planning.allocations import Allocation
 from mixwell.planning.budgets import Budget
+from mixwell.planning.constraints import BINDING
 from mixwell.planning.scenarios import PLAN_FILE, packed
 from mixwell.planning.situation import Situation
+from mixwell.planning.spending import Spending
 from mixwell.planning.visits import Visiting
-from mixwell.schemas.allocations import AllocatedChannel, AllocationRequest, AllocationSummary
+from mixwell.schemas.allocations import (
+    AllocatedCategory,
+    AllocatedChannel,
+    AllocationRequest,
+    AllocationSummary,
+)
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.problems import Problem
 from mixwell_workers.analysis.attribution import MARGIN
+from mixwell_workers.analysis.decisions.aims import Search
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 from mixwell_workers.analysis.decisions.response import Response, each_alone
 from mixwell_workers.analysis.decisions.schedule import Scheduler
 from mixwell_workers.analysis.decisions.split import Split
-from mixwell_workers.analysis.estimates import estimate
+from mixwell_workers.analysis.estimates import band, estimate
 from mixwell_workers.analysis.model import FittedModel
 from mixwell_workers.work import Result
 
@@ -30,7 +38,11 @@ from mixwell_workers.work import Result
 @dataclass(frozen=True)
 class Found:
     plan: Panel
+    pro_rata: Panel
+    """The current plan, scaled to the same total."""
     channels: list[AllocatedChannel]
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Further ones of the summary."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
 
 
@@ -48,25 +60,26 @@ def run_allocation(
         found = _spend(outcomes, choice, request)
     base, plan, rows = situation.panel, found.plan, situation.counted
     current, optimal = outcomes.within(base), outcomes.within(plan)
+    pro_rata = current if found.pro_rata is base else outcomes.within(found.pro_rata)
     later = outcomes.after_end(plan) - outcomes.after_end(base)
     whole_gain = optimal - current + later * settled(request.count_after_end)
     summary = AllocationSummary(
         request=request,
-        warnings=allocation.warnings + _warnings(found.channels),
+        **situation.answer(allocation.warnings + _warnings(found.channels)),
         aim=request.aim,
-        target=situation.fit.columns.target,
-        start=situation.start,
-        end=situation.end,
         current_spend=base.spend[rows].sum(),
         optimal_spend=plan.spend[rows].sum(),
         channels=found.channels,
         current_total=estimate(current, interval),
         optimal_total=estimate(optimal, interval),
         gain=estimate(optimal - current, interval),
+        gain_from_budget=estimate(pro_rata - current, interval),
+        gain_from_mix=estimate(optimal - pro_rata, interval),
         gain_after_end=estimate(later, interval),
         probability_better=np.mean(whole_gain > 0),
+        **found.fields,
     )
-    tables = {"plan": _plan_table(situation, found), **found.tables}
+    tables = {"plan": _plan_table(situation, found), **found.tables, **situation.future(plan)}
     if situation.fit.columns.group:
         amounts = {own: own if request.visits else f"{own}_spend" for own in ("current", "optimal")}
         tables["groups"] = (
@@ -79,26 +92,30 @@ def run_allocation(
 
 
 def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Found:
-    spending, situation = budget.spending, outcomes.situation
-    response = Response(outcomes, spending, settled(request.count_after_end))
-    split = Split.of(response, budget)
-    if request.target is None:
-        best = split.most(spending.current, price=request.marginal_roi or 0.0)
-    else:
-        best = split.cheapest(spending.current, request.target)
-    plan, names = spending.plan(best), situation.panel.paid
+    search, interval = Search(outcomes, budget, request), settled(request.interval)
+    cells, spending, situation = search.best(), budget.allowance.channels, outcomes.situation
+    plan, names, response = budget.spending.plan(cells), situation.panel.paid, search.response
+    best: Floats = np.clip(
+        np.bincount(budget.spending.channel, cells), budget.lower, budget.upper
+    ).astype(float)
+    if not budget.spending.is_by_channel:
+        # A channel's curve is traced by scaling its new calendar.
+        chosen = Spending(replace(situation, panel=plan))
+        response = Response(outcomes, chosen, settled(request.count_after_end))
 
     around = response.draws(
         each_alone(best, list(np.outer(best, [1 - MARGIN / 2, 1 + MARGIN / 2])))
     )
     returns = [
-        estimate(extra / (MARGIN * spend), settled(request.interval)) if spend else None
+        estimate(extra / (MARGIN * spend), interval) if spend else None
         for extra, spend in zip(around[1::2] - around[::2], best, strict=True)
     ]
+    split = Split.of(response, budget)
     amounts = np.c_[spending.current, best, budget.lower, budget.upper]
-    beyond, cent = situation.extrapolated(plan), 10.0**-split.decimals
+    beyond = situation.extrapolated(plan)
+    near = np.maximum(10.0**-split.decimals, BINDING * spending.unit)
     channels = [
-        _channel(name, amounts[index], cent, returns[index], beyond[index])
+        _channel(name, amounts[index], near[index], returns[index], beyond[index])
         for index, name in enumerate(names)
     ]
     knots = split.knots(best)
@@ -107,7 +124,51 @@ def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Fo
         "spend": np.concatenate(knots),
         "gain": np.concatenate(response.curves(best, knots)),
     }
-    return Found(plan, channels, {"response": pl.DataFrame(curves)})
+    fields: dict[str, Any] = {
+        f"{name}_roi": estimate(search.returns(spend) / spend.sum(), interval)
+        for name, spend in (("current", budget.spending.current), ("optimal", cells))
+        if spend.any()
+    }
+    fields["categories"] = []
+    for name, members in situation.fit.columns.categories.items():
+        current, optimal = amounts[np.isin(names, members), :2].sum(axis=0)
+        fields["categories"].append(
+            AllocatedCategory(category=name, current=current, optimal=optimal)
+        )
+    tables = {
+        "response": pl.DataFrame(curves),
+        "frontier": _frontier(outcomes, search, spending, cells, interval),
+    }
+    return Found(plan, _pro_rata(spending, cells.sum()), channels, fields, tables)
+
+
+def _pro_rata(spending: Spending, total: float) -> Panel:
+    if np.isclose(total, spending.current.sum(), rtol=1e-9, atol=0):
+        return spending.situation.panel
+    mix = spending.current if spending.current.any() else spending.usual
+    return spending.plan(mix * total / mix.sum())
+
+
+def _frontier(
+    outcomes: Outcomes, search: Search, spending: Spending, best: Floats, interval: float
+) -> pl.DataFrame:
+    plans, current = search.frontier(best), outcomes.within(outcomes.situation.panel)
+    spends = np.sum(plans, axis=1)
+    totals = np.array([search.ascent.draws(own)[0] for own in plans])
+    gains = band(totals - current, interval)
+    scaled = [outcomes.within(_pro_rata(spending, own)) - current for own in spends]
+    returns = np.array([search.returns(own).mean() for own in plans])
+    return pl.DataFrame(
+        {
+            "spend": spends,
+            "total": totals.mean(axis=1),
+            "gain": gains["mean"],
+            "gain_lower": gains["lower"],
+            "gain_upper": gains["upper"],
+            "gain_from_budget": np.mean(scaled, axis=1),
+            "roi": pl.Series(returns / np.where(spends > 0, spends, np.nan), nan_to_null=True),
+        }
+    )
 
 
 def _visits(
@@ -124,7 +185,10 @@ def _visits(
         _channel(name, own, 0.0, None, False)
         for name, own in zip(settled(request.visits), amounts, strict=True)
     ]
-    return Found(visiting.plan(schedule), channels)
+    # Where the current plan has none of a kind, any place is as likely as another.
+    pattern = np.where(current > 0, visiting.current, 1.0)
+    pro_rata = visiting.plan(pattern * (optimal / pattern.sum(axis=0)))
+    return Found(visiting.plan(schedule), pro_rata, channels)
 
 
 def _channel(

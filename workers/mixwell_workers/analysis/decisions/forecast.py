@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
+from mixwell.planning.scenarios import Scenario
 from mixwell_workers.analysis.estimates import ends
 from mixwell_workers.analysis.model import FittedModel, in_blocks
 
@@ -33,20 +34,31 @@ class Forecast:
         interval: float,
         seed: int,
         cores: int = 1,
+        misses: Floats | None = None,
     ) -> "Forecast":
-        """Each of `buckets` [row] numbers the bucket that a row is added to."""
+        """Each of `buckets` [row] numbers the bucket that a row is added to.
+
+        What would be seen also varies as `misses` [row, replay] do, from row to row.
+        """
         predictor, unscaled = model.on(plan), np.ones((1, len(plan.channels)))
-        unchanged = np.array_equal(plan.exposure, base.exposure) and np.array_equal(
-            plan.history, base.history
+        unchanged = all(
+            np.array_equal(getattr(plan, name), getattr(base, name))
+            for name in ("exposure", "history", "controls")
         )
         base_predictor = None if unchanged else model.on(base)
         # Seeded like a fit's own rows, so that the unchanged plan repeats their intervals.
         rows_before = np.cumsum(rows) - 1
 
+        misses = np.zeros((len(plan), 0)) if misses is None else misses
+        replays = misses.shape[1]
+        mix = np.random.default_rng(seed).standard_normal((replays, model.draws))
+        floor = 0 if replays and np.nanmin(plan.target) >= 0 else -np.inf
+
         def predict(block: Ints) -> tuple[Floats, list[tuple[Ints, Floats]]]:
             expected = next(predictor.expected(block, unscaled))
             random = np.random.default_rng([seed, rows_before[block[0]]])
-            seen = predictor.observed(block, expected, random)
+            likely = np.maximum(expected + misses[block] @ mix / max(replays, 1) ** 0.5, floor)
+            seen = predictor.observed(block, likely, random)
             before = next(base_predictor.expected(block, unscaled)) if base_predictor else expected
             draws, parts = np.stack([expected, seen, before]), []
             for bucket in buckets:
@@ -62,6 +74,42 @@ class Forecast:
             for total, (present, part) in zip(sums, parts, strict=True):
                 total[:, present] += part
         return cls(_table(np.hstack(lines)), sums)
+
+
+def assumption_errors(model: FittedModel, scenario: Scenario, cores: int = 1) -> Floats:
+    """[row, replay] How far off the mean target would be, were a horizon's assumptions as wrong
+    as they would have been at each of several times in the past."""
+    situation, plan = scenario.situation, scenario.changed
+    rows, errors = situation.planned & situation.in_groups, []
+    if situation.horizon:
+        for assumed, actual in situation.horizon.replays(plan, situation.panel):
+            errors.append(
+                row_means(model, actual, rows, cores=cores)[0]
+                - row_means(model, assumed, rows, cores=cores)[0]
+            )
+    misses = np.zeros((len(plan), len(errors)))
+    misses[rows] = np.reshape(errors, (len(errors), rows.sum())).T
+    return misses
+
+
+def row_means(
+    model: FittedModel,
+    panel: Panel,
+    rows: Mask,
+    scales: Floats | None = None,
+    cores: int = 1,
+    unscaled: Panel | None = None,
+    weights: Floats | None = None,
+) -> Floats:
+    """[variant, row] What `totals` adds up, before its value and averaged with these weights."""
+    predictor = model.on(panel, unscaled)
+    variants = np.ones((1, len(panel.channels))) if scales is None else scales
+    by_draw = np.full(model.draws, 1 / model.draws) if weights is None else weights
+
+    def means(block: Ints) -> Floats:
+        return np.array([own @ by_draw for own in predictor.expected(block, variants)])
+
+    return np.hstack(list(in_blocks(predictor.block_rows, rows, cores, means)))
 
 
 def summarised(sums: Floats, interval: float) -> pl.DataFrame:

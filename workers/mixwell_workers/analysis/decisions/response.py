@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mixwell.panel.panel import Floats
-from mixwell.planning.budgets import Spending
+from mixwell.planning.spending import Spending
 from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 

@@ -7,7 +7,12 @@ from mixwell.planning.scenarios import Scenario
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import Provenance
 from mixwell.schemas.scenarios import AfterEnd, ScenarioChannel, ScenarioSummary
-from mixwell_workers.analysis.decisions.forecast import Forecast, numbered, summarised
+from mixwell_workers.analysis.decisions.forecast import (
+    Forecast,
+    assumption_errors,
+    numbered,
+    summarised,
+)
 from mixwell_workers.analysis.decisions.goal import judge_goal
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 from mixwell_workers.analysis.estimates import estimate
@@ -20,7 +25,8 @@ def run_scenario(model: FittedModel, scenario: Scenario, cores: int = 1) -> Resu
     base, rows, columns = situation.panel, situation.counted, situation.fit.columns
     interval, seed = settled(request.interval), settled(request.seed)
     buckets = [numbered(plan.period, rows), numbered(plan.group, rows)]
-    forecast = Forecast.of(model, plan, base, rows, buckets, interval, seed, cores)
+    misses = assumption_errors(model, scenario, cores)
+    forecast = Forecast.of(model, plan, base, rows, buckets, interval, seed, cores, misses)
     by_period, by_group = forecast.sums
 
     counted = plan.take(rows)
@@ -30,6 +36,7 @@ def run_scenario(model: FittedModel, scenario: Scenario, cores: int = 1) -> Resu
     tables = {
         "periods": times.select("time").hstack(summarised(by_period, interval)),
         "rows": keys.with_columns(actual, *forecast.rows, value=counted.value),
+        **situation.future(plan),
     }
     if columns.group:
         groups = pl.DataFrame({"group": counted.group_names})
@@ -42,10 +49,7 @@ def run_scenario(model: FittedModel, scenario: Scenario, cores: int = 1) -> Resu
     outcomes = Outcomes(model, situation, cores)
     summary = ScenarioSummary(
         request=request,
-        warnings=scenario.warnings,
-        target=columns.target,
-        start=situation.start,
-        end=situation.end,
+        **situation.answer(scenario.warnings),
         total=estimate(seen, interval).model_copy(update={"mean": float(expected.mean())}),
         expected_total=estimate(expected, interval),
         base_total=estimate(before, interval),

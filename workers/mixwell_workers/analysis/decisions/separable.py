@@ -6,6 +6,7 @@ from scipy.interpolate import PchipInterpolator
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from mixwell.panel.panel import Floats
+from mixwell.planning.constraints import Constraints
 
 PIECES_PER_KNOT = 6
 # A limit on nodes, unlike one on time, gives the same answer on every machine.
@@ -18,6 +19,7 @@ def best_on_curves(
     price: float = 0.0,
     budget: float | None = None,
     least_gain: float | None = None,
+    joint: Constraints | None = None,
 ) -> tuple[Floats, float] | None:
     """The spends with the most gain less `price` x spend, and their gain. Null if none is found.
 
@@ -45,6 +47,12 @@ def best_on_curves(
     if budget is not None:
         share = (budget - lowest.sum()) / width.max()
         constraints.append(LinearConstraint(np.r_[width / width.max(), no_gates], share, share))
+    if joint is not None:
+        used = np.c_[
+            joint.matrix.toarray()[:, channel] * width, np.tile(no_gates, (len(joint.lower), 1))
+        ]
+        ends = (np.array([joint.lower, joint.upper]) - joint.matrix @ lowest) / width.max()
+        constraints.append(LinearConstraint(used / width.max(), *ends))
     if least_gain is not None:
         unit = np.abs(rise).max() or 1.0
         needed = (least_gain - lowest_gain) / unit

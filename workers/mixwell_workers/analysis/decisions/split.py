@@ -11,7 +11,7 @@ import numpy as np
 
 from mixwell.panel.panel import Floats
 from mixwell.planning.budgets import Budget
-from mixwell.schemas.problems import invalid
+from mixwell.planning.constraints import Constraints
 from mixwell_workers.analysis.decisions.response import Response
 from mixwell_workers.analysis.decisions.separable import best_on_curves
 
@@ -37,20 +37,26 @@ class Split:
     """Knots are even in log(1 + spend / usual), so that very wide bounds cost little precision."""
     decimals: int
     total: float | None
+    joint: Constraints | None
+    """Limits on several channels together, which a search's start must meet."""
 
     @classmethod
     def of(cls, response: Response, budget: Budget) -> "Split":
-        lower, upper, total, usual = budget.lower, budget.upper, budget.total, budget.spending.usual
+        lower, upper, total = budget.lower, budget.upper, budget.total
+        usual = budget.allowance.channels.usual
         if total is not None:
             upper = np.clip(total - lower.sum() + lower, lower, upper)
         # Cents, unless spend is in units as large as millions.
         decimals = int(np.clip(5 - np.floor(np.log10(total or usual.sum() or 1)), 2, 15))
+        joint = None if budget.allowance.is_plain else budget.constraints
+        # Rounding one channel could break a limit on several.
+        decimals += 5 * (joint is not None)
         inward = np.ceil((np.array([lower, -upper]) * 10.0**decimals).round(4)) / 10.0**decimals
         low, high = np.clip([inward[0], -inward[1]], lower, upper)
         low, high = np.where(low <= high, [low, high], [lower, upper])
         if total is None or low.sum() <= total <= high.sum():
             lower, upper = low, high
-        return cls(response, lower, upper, np.where(usual > 0, usual, 1), decimals, total)
+        return cls(response, lower, upper, np.where(usual > 0, usual, 1), decimals, total, joint)
 
     def most(self, start: Floats, price: float = 0.0) -> Floats:
         """The most return less `price` x spend, for the budget if there is one."""
@@ -61,18 +67,9 @@ class Split:
             spend = spend + missing * room / (room.sum() or 1)
         return self._search(self._settled(spend), price)
 
-    def cheapest(self, start: Floats, target: float) -> Floats:
+    def cheapest(self, start: Floats, target: Target) -> Floats:
         """The least spend whose return reaches the target."""
-        richest = self.most(start)
-        if (most := self.response(richest)) < target:
-            message = (
-                f"Within these bounds the expected total is at most {most:,.2f}, for a spend of "
-                f"{richest.sum():,.2f}. That is less than the target of {target:,.2f}. Lower it, "
-                "or raise `bounds` or `default_bounds`."
-            )
-            raise invalid("target_out_of_reach", message, "target")
-        aim = Target(target, richest)
-        return self._search(self._reaching(self._settled(start), aim), target=aim)
+        return self._search(self._reaching(self._settled(start), target), target=target)
 
     def knots(self, spend: Floats, reach: Floats | float = np.inf) -> list[Floats]:
         """For each channel, spends within `reach` of its own, which is one of them."""
@@ -102,7 +99,7 @@ class Split:
             knots, value = self.knots(spend, reach), response(spend)
             least_gain = None if target is None else target.total - value
             found = best_on_curves(
-                knots, response.curves(spend, knots), price, self.total, least_gain
+                knots, response.curves(spend, knots), price, self.total, least_gain, self.joint
             )
             if found is None:
                 break

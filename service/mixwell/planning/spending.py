@@ -1,0 +1,176 @@
+"""The amounts that an allocation chooses, and the plan that they stand for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mixwell.panel.panel import Floats, Ints, Mask, Panel
+from mixwell.planning.changes import scaled
+from mixwell.planning.situation import Situation
+from mixwell.schemas.results import Curves
+
+
+@dataclass(frozen=True)
+class Spending:
+    """One amount for each cell: a paid channel's spend within the window or, if it may move, in
+    one period, one group or both. Within a cell, spend keeps its pattern and its cost."""
+
+    situation: Situation
+    scales_whole: bool = False
+    """Whether channels are scaled in every period and their history, not just in the window."""
+    by_period: bool = False
+    local: tuple[int, ...] = ()
+    """The channels that have a cell for each group."""
+
+    @property
+    def is_by_channel(self) -> bool:
+        return not (self.by_period or self.local)
+
+    @cached_property
+    def cell(self) -> Ints:
+        """[row, paid channel] Meaningless in rows that cannot be reached from a cell."""
+        panel, counted = self.situation.panel, self.situation.counted
+        channel = np.arange(len(panel.paid))
+        key = channel * len(panel.group_names) + np.outer(panel.group, np.isin(channel, self.local))
+        key = key * (panel.period.max() + 1) + panel.period[:, None] * self.by_period
+        keys = np.unique(key[counted])
+        return np.minimum(np.searchsorted(keys, key), len(keys) - 1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def channel(self) -> Ints:
+        """[cell]"""
+        cells = self.cell[self.situation.counted]
+        return np.unique(cells, return_index=True)[1] % cells.shape[1]  # type: ignore[no-any-return]
+
+    @cached_property
+    def current(self) -> Floats:
+        """[cell]"""
+        return self.by_cell(self.situation.panel.spend)
+
+    @cached_property
+    def usual(self) -> Floats:
+        """[cell] Its part of the channel's spend, were that even over periods. For a channel with
+        none in the window, at the fit's mean rate."""
+        situation = self.situation
+        spent = np.bincount(self.channel, self.current)
+        usual = np.where(spent > 0, spent, situation.fitted.spend.mean(axis=0) * self._weight.sum())
+        return usual[self.channel] * self.by_cell(self._weight[:, None] / self._weight.sum())
+
+    @property
+    def unit(self) -> Floats:
+        """[cell] A scale for its spend that is above zero."""
+        return np.where(self.usual > 0, self.usual, 1.0)
+
+    @cached_property
+    def share(self) -> Floats:
+        """[row, paid channel] Its part of its cell's spend."""
+        spend = self.situation.panel.spend * self.situation.counted[:, None]
+        pattern = np.where(self.current[self.cell] > 0, spend, self._weight[:, None])
+        return _ratio(pattern, self.by_cell(pattern)[self.cell])
+
+    @cached_property
+    def bought(self) -> Floats:
+        """[row, paid channel] The exposure that a unit of its cell's spend buys there."""
+        current = self.current[self.cell]
+        own = _ratio(self._base.exposure[:, : current.shape[1]], current)
+        return np.where(current > 0, own * self.situation.counted[:, None], self.share * self._rate)
+
+    def plan(self, spend: Floats) -> Panel:
+        situation, paid = self.situation, self.cell.shape[1]
+        factors = np.divide(spend, self.current, out=np.ones(len(spend)), where=self.current > 0)
+        moving = situation.changeable if self.scales_whole else situation.counted
+        by_row, by_group = np.ones_like(self._base.exposure), np.ones_like(self._base.history)
+        by_row[moving, :paid] = factors[self.cell[moving]]
+        if self.scales_whole:
+            by_group[np.unique(situation.panel.group[moving]), :paid] = factors
+        plan = scaled(self._base, by_row, by_group)
+        if (added := spend * (self.current == 0)).any():
+            plan.spend[:] += added[self.cell] * self.share
+            plan.exposure[:, :paid] += added[self.cell] * self.bought
+        return plan
+
+    def by_cell(self, values: Floats) -> Floats:
+        """[cell] The sums of [row, paid channel] within the window."""
+        counted = self.situation.counted
+        values = np.broadcast_to(values, self.cell.shape)
+        return np.bincount(self.cell[counted].ravel(), values[counted].ravel()).astype(float)
+
+    def sums(self, chosen: Mask, keys: Ints | int = 0, count: int = 1) -> sparse.csr_array:
+        """[key, cell] Adds up the `chosen` spend by its `keys`, both [row, paid channel]."""
+        chosen, keys, _ = np.broadcast_arrays(chosen, keys, self.cell)
+        chosen = chosen & self.situation.counted[:, None]
+        places = keys[chosen], self.cell[chosen]
+        return sparse.csr_array((self.share[chosen], places), shape=(count, len(self.current)))
+
+    def carryover(self, rows: Mask) -> list[sparse.csr_array]:
+        """For each paid channel, [one of these rows, row]: the weight in its adstock."""
+        panel, lags = self.situation.panel, np.arange(self.situation.lags + 1)
+        curves = Curves.model_validate_json(self.situation.stored.outputs.document("curves"))
+        means = {own.channel: np.abs(own.mean) for own in curves.carryover}
+        lags = lags[: max(map(len, means.values()))]
+        key = panel.group * (panel.period.max() + len(lags)) + panel.period
+        earlier = key[rows, None] - lags
+        source = np.searchsorted(key, earlier)
+        row, lag = np.nonzero(key[source] == earlier)
+        matrices = []
+        for name in panel.paid:
+            weights = np.zeros(len(lags))
+            weights[: len(means[name])] = means[name][: len(lags)]
+            weights = weights / weights.sum() if weights.any() else 1.0 * (lags == 0)
+            # Faint tails would only slow the solver.
+            kept = weights[lag] > weights.max() / 1e3
+            places = row[kept], source[row[kept], lag[kept]]
+            matrices.append(
+                sparse.csr_array((weights[lag[kept]], places), (len(earlier), len(key)))
+            )
+        return matrices
+
+    def exposure(self, channel: int) -> sparse.csr_array:
+        """[row, cell] `bought`, for one channel."""
+        rows = np.flatnonzero(self.situation.counted)
+        places, shape = (rows, self.cell[rows, channel]), (len(self.cell), len(self.current))
+        return sparse.csr_array((self.bought[rows, channel], places), shape=shape)
+
+    @cached_property
+    def _weight(self) -> Floats:
+        """[row] Large groups get more. A new group is taken to be an average one."""
+        situation = self.situation
+        panel, counted, past = (
+            situation.panel,
+            situation.counted,
+            situation.given & ~situation.planned,
+        )
+        rows = np.bincount(panel.group[past], minlength=len(panel.group_names))
+        spent = np.bincount(panel.group[past], panel.spend[past].sum(axis=1), len(rows))
+        overall = spent.sum() / rows.sum()
+        weight = np.where(rows > 0, spent / np.maximum(rows, 1), overall)[panel.group] * counted
+        return weight / overall if weight.any() else counted.astype(float)
+
+    @cached_property
+    def _rate(self) -> Floats:
+        """[row, paid channel] Exposure per unit of spend: its group's here, or else the fit's."""
+        situation, paid = self.situation, self.cell.shape[1]
+        panel, fitted, counted = situation.panel, situation.fitted, situation.counted
+        exposure, spend = np.zeros((2, len(panel.group_names), paid))
+        np.add.at(exposure, panel.group[counted], panel.exposure[counted, :paid])
+        np.add.at(spend, panel.group[counted], panel.spend[counted])
+        past = _ratio(fitted.exposure[:, :paid].sum(axis=0), fitted.spend.sum(axis=0))
+        return np.where(spend > 0, _ratio(exposure, spend), past / situation.costs[:paid])[
+            panel.group
+        ]
+
+    @cached_property
+    def _base(self) -> Panel:
+        """Last year's cheap weeks are no promise, so between periods only stated costs differ."""
+        situation, panel = self.situation, self.situation.panel
+        if not self.by_period:
+            return panel
+        exposure, levelled = panel.exposure.copy(), np.outer(situation.counted, ~situation.priced)
+        np.copyto(exposure[:, : len(panel.paid)], panel.spend * self._rate, where=levelled)
+        return replace(panel, exposure=exposure)
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

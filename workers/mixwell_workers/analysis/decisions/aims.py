@@ -1,0 +1,152 @@
+"""From an allocation's aim to its spend, and the best that other budgets would bring."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from mixwell.ingest.findings import Findings
+from mixwell.panel.panel import Floats
+from mixwell.planning.budgets import Budget
+from mixwell.schemas.allocations import AllocationRequest
+from mixwell.schemas.base import settled
+from mixwell.schemas.problems import InvalidInputError, invalid
+from mixwell_workers.analysis.decisions.ascent import Ascent
+from mixwell_workers.analysis.decisions.outcome import Outcomes
+from mixwell_workers.analysis.decisions.response import Response
+from mixwell_workers.analysis.decisions.split import Split, Target
+
+FRONTIER_STEPS = 3
+
+
+class Search:
+    """Spends are [cell]."""
+
+    def __init__(self, outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> None:
+        self._budget, self._request, after_end = budget, request, settled(request.count_after_end)
+        self.ascent = Ascent(outcomes, budget.spending, after_end, settled(request.interval))
+        self.response = Response(outcomes, budget.allowance.channels, after_end)
+
+    def best(self) -> Floats:
+        request = self._request
+        richest = self._most(self._budget, request.marginal_roi or 0.0)
+        if request.target is not None:
+            return self._cheapest(richest, request.target)
+        if request.target_roi is not None:
+            return self._largest(richest, request.target_roi)
+        return richest
+
+    def returns(self, spend: Floats) -> Floats:
+        """[draw] What it brings over spending nothing."""
+        return (self.ascent.draws(spend) - self.ascent.draws(0 * spend)).sum(axis=0)  # type: ignore[no-any-return]
+
+    def frontier(self, best: Floats) -> list[Floats]:
+        """Plans for budgets from half of the smaller of `best` and the current spend, to 1.5 times
+        the larger, as far as the limits allow. Each is one step on from its neighbour."""
+        budget, found = self._budget, [best]
+        totals = best.sum(), budget.spending.current.sum()
+        for end in (0.5 * min(totals), 1.5 * max(totals)):
+            spend = best
+            for total in (
+                np.linspace(best.sum(), end, FRONTIER_STEPS + 1)[1:] if end != best.sum() else []
+            ):
+                with suppress(InvalidInputError):
+                    other = budget.allowance.budget(total, Findings())
+                    if (start := other.nearest(spend)) is not None:
+                        spend = self.ascent.climb(other, start, 0.0, self._request.caution, steps=1)
+                        found.append(spend)
+        return sorted(found, key=np.sum)
+
+    def _most(self, budget: Budget, price: float = 0.0) -> Floats:
+        """The most return less `price` x spend."""
+        ascent, spending, caution = self.ascent, budget.spending, self._request.caution
+        start = self._start(budget, spending.current)
+        if spending.is_by_channel:
+            found = [Split.of(self.response, budget).most(start, price)]
+        else:
+            # An S shape can favour bursts or an even flow, and neither leads to the other.
+            even = [self._start(budget, spending.usual)] * spending.by_period
+            found = [ascent.climb(budget, own, price) for own in (start, *even)]
+        if caution:
+            boldest = max(found, key=lambda own: ascent.merit(own, price))
+            found = [
+                ascent.climb(budget, boldest, price, caution),
+                self._start(budget, start, True),
+            ]
+        return (
+            found[0]
+            if len(found) == 1
+            else max(found, key=lambda own: ascent.merit(own, price, caution))
+        )
+
+    def _start(self, budget: Budget, spend: Floats, exactly: bool = False) -> Floats:
+        if budget.allowance.is_plain and not exactly:
+            return spend
+        if (nearest := budget.nearest(spend)) is None:
+            message = "These limits leave too little room to search in. Loosen one."
+            raise invalid("impossible_bounds", message, "bounds")
+        return nearest
+
+    def _mean(self, spend: Floats) -> float:
+        return float(self.ascent.draws(spend).sum(axis=0).mean())
+
+    def _cheapest(self, richest: Floats, target: float) -> Floats:
+        budget = self._budget
+        if (most := self._mean(richest)) < target:
+            message = (
+                f"Within these bounds the expected total is at most {most:,.2f}, for a spend of "
+                f"{richest.sum():,.2f}. That is less than the target of {target:,.2f}. Lower it, "
+                "or raise `bounds` or `default_bounds`."
+            )
+            raise invalid("target_out_of_reach", message, "target")
+        if budget.spending.is_by_channel and not self._request.caution:
+            start = self._start(budget, budget.spending.current)
+            return Split.of(self.response, budget).cheapest(start, Target(target, richest))
+        return self._crossing(richest, self._leanest(), lambda own: self._mean(own) - target)
+
+    def _largest(self, richest: Floats, target_roi: float) -> Floats:
+        def roi(spend: Floats) -> float:
+            return float(self.returns(spend).mean() / spend.sum()) if spend.any() else -np.inf
+
+        # ROI need not fall all the way as spend grows, so look down from the top.
+        tried = [richest]
+        for total in np.linspace(richest.sum(), self._leanest(), 4)[1:]:
+            if roi(tried[-1]) >= target_roi:
+                break
+            tried.append(self._most(replace(self._budget, total=max(total, richest.sum() / 1e3))))
+        if roi(best := max(tried, key=roi)) < target_roi:
+            message = (
+                f"Within these bounds the best total ROI that was found is {roi(best):,.3g}, for a "
+                f"spend of {best.sum():,.2f}. That is less than the target of {target_roi:g}. "
+                "Lower it, or let channels be cut further with `bounds` or `default_bounds`."
+            )
+            raise invalid("target_out_of_reach", message, "target_roi")
+        if len(tried) == 1:
+            return richest
+        return self._crossing(best, tried[-2].sum(), lambda own: roi(own) - target_roi)
+
+    def _leanest(self) -> float:
+        """The least total that the limits allow."""
+        unit = self._budget.spending.unit
+        spend = self._budget.constraints.best(
+            unit, unit, -np.ones(len(unit)), sparse.diags_array(0 * unit)
+        )
+        return float((unit if spend is None else spend).sum())
+
+    def _crossing(self, enough: Floats, far: float, surplus: Callable[[Floats], float]) -> Floats:
+        """The best plan of the budget nearest to `far` that has a surplus, as `enough` does."""
+        plans = {float(enough.sum()): enough}
+
+        def surplus_at(total: float) -> float:
+            if total not in plans:
+                plans[total] = self._most(replace(self._budget, total=total))
+            return surplus(plans[total])
+
+        if surplus_at(float(far)) < 0:
+            brentq(surplus_at, enough.sum(), far, rtol=1e-4, disp=False, maxiter=12)
+        return plans[
+            min((own for own in plans if surplus_at(own) >= 0), key=lambda own: abs(own - far))
+        ]
