@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from mixwell.ingest.description import describe
 from mixwell.ingest.limits import Limits
-from mixwell.panel.combining import combine
-from mixwell.panel.exports import Stored
+from mixwell.panel.combining.exports import Stored
+from mixwell.panel.combining.joining import combine
 from mixwell.schemas.datasets import CombineRequest
 from mixwell.schemas.problems import InvalidInputError
 
@@ -119,6 +119,7 @@ def test_prices_are_averaged_ids_are_left_out_and_text_stays_where_rows_do():
     assert result[0].rows() == [(jan(1), 4, 7, "two for one")]
     assert "Averaged, not summed: `unit_price`" in told(result)
     assert "no amounts: `store_id`" in told(result)
+    assert combined(daily.rename({"units": "price_site_spend"}))[0].rows() == [(jan(1), 4, 7)]
     assert combined((daily, {"averages": ["units"]}))[0].rows() == [(jan(1), 28, 1)]
 
 
@@ -142,6 +143,20 @@ def test_rows_that_would_count_twice_are_told():
     twice = pl.concat([ads(), ads(21, 21), ads(1, 1, Total=6)])
     assert "4 rows the same as an earlier one, first row 85" in told(combined((twice, PIVOT)))
     assert "`channel` has `Total`" in told(combined((twice, PIVOT)))
+
+
+def test_a_platforms_totals_are_left_out_and_its_spellings_of_a_channel_are_one(refusal):
+    totals = ads(1, 1, tv=99).with_columns(date=None)
+    daily = ads(tv=99).with_columns(campaign=pl.lit("Total: Account"))
+    export = pl.concat(
+        [totals, ads(1, 20, TV=0.05), daily, ads(21, 21, **{"tv.": 0.05})], how="vertical_relaxed"
+    )
+    result = combined((export, PIVOT))
+    assert columns(result) == {"week": [jan(1), jan(8), jan(15)], "TV": [0.7] * 3}
+    assert "Left out as totals or undated: 44 rows, first row 1." in told(result)
+    assert columns(combined((ads(22, 28, tv=1), PIVOT), append_to=result))["TV"][-1] == 14
+    export[9, "date"] = None
+    assert refusal(combined, (export, PIVOT))["missing_value"].row == 10
 
 
 def by_geo(table, *geos, name="geo"):

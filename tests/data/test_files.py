@@ -60,6 +60,7 @@ FORMS = {
     "trailing delimiter in rows only": HEADER + "".join(LINES).replace("\n", ",\n"),
     "totals": CLEAN + "Total,,7,21.75\n",
     "totals under the group": CLEAN + ",Grand Total,7,21.75\n",
+    "totals labelled in a cell too many": HEADER + ",,7,21.75,Grand total\n" + "".join(LINES),
     "footnote": CLEAN + "\nSource: finance\n",
     "header repeated": HEADER + LINES[0] + HEADER + "".join(LINES[1:]),
     "gzip": gzip.compress(CLEAN.encode()),

@@ -13,9 +13,9 @@ from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
 from mixwell.api.uploads import Upload, new_dataset, read_upload, spool
-from mixwell.panel.combining import combine
+from mixwell.panel.combining.exports import Stored
+from mixwell.panel.combining.joining import combine
 from mixwell.panel.events import build_panel
-from mixwell.panel.exports import Stored
 from mixwell.schemas.datasets import CombineRequest, PanelRequest
 from mixwell.schemas.jobs import Dataset, Page
 from mixwell.store import datasets, removal

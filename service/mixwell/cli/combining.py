@@ -44,7 +44,8 @@ def dataset_of(client: "Client", files: list[Path], given: dict[str, Any]) -> "D
     put_settings(request, given["combine"])
     for field in ("period", "append_to"):
         put(request, field, given[field])
-    dataset = client.combine(sources.values(), **{k: request[k] for k in {*request} - {"sources"}})
+    del request["sources"]
+    dataset = client.combine(sources.values(), **request)
     for text in dataset.notes:
         note(text)
     note(f"Combined as dataset {dataset.id}, which --append-to can add newer exports to.")
@@ -93,8 +94,10 @@ def _check_columns(datasets: "list[Dataset]", given: dict[str, Any]) -> None:
 
 def _shared_group(datasets: "list[Dataset]") -> str | None:
     """A column that looks like the group in one file, and that all of them have."""
-    shared = set.intersection(*({column.name for column in one.columns} for one in datasets))
-    columns = (column for one in datasets for column in one.columns if column.name in shared)
+    shared = set.intersection(*({c.name.casefold() for c in one.columns} for one in datasets))
+    columns = (
+        column for one in datasets for column in one.columns if column.name.casefold() in shared
+    )
     groups = (column.name for column in columns if column.suggested_role == "group")
     return next((name for name in groups if not re.fullmatch(f"{CHANNEL}|campaign.*", name)), None)
 
@@ -110,6 +113,12 @@ def _source(dataset: "Dataset", group: str | None, given: dict[str, Any]) -> Req
         if pivot:
             note(f"{dataset.name}: Making columns of each `{pivot}`. --names-from sets another.")
     roles = {"time": given.get("time"), "group": group, "names_from": pivot}
+    # Exports seldom agree on the case of a header.
+    by_folded = {name.casefold(): name for name in own} | {name: name for name in own}
+    source = {
+        role: by_folded.get(name) or by_folded.get(name.casefold())
+        for role, name in roles.items()
+        if name
+    }
     values = [name for name in expanded(names(given["values"], own) or (), own) if name in own]
-    source = {role: name for role, name in roles.items() if name in own}
     return {"dataset_id": dataset.id, "values": values or None, **source}

@@ -17,8 +17,8 @@ TARGET_WORDS = (
     "y|target|kpi|revenue|sales|conversions|orders|leads|signups|screens|screened|enrolled|scripts"
 )
 CHANNEL_WORDS = (
-    "spend|cost|impressions?|clicks|grps?|visits?|calls?|detailing|tv|radio|print|ooh|search|"
-    "social|display|video|facebook|youtube|email|newsletter|mdsp|cra|msl"
+    "spen[dt]|cost|impressions?|clicks|grps?|visits?|calls?|detailing|tv|radio|print|ooh|"
+    "search|social|display|video|facebook|youtube|email|newsletter|mdsp|cra|msl"
 )
 
 

@@ -8,7 +8,7 @@ import re
 import polars as pl
 from pydantic import ValidationError
 
-from mixwell.ingest.cells.text import bare
+from mixwell.ingest.cells.text import commonest_first, spellings
 from mixwell.ingest.findings import Findings
 from mixwell.ingest.names import by_name
 from mixwell.ingest.wildcards import filled, matches
@@ -27,13 +27,11 @@ def with_conventions(table: pl.DataFrame, request: FitRequest) -> FitRequest:
     if time and (model.holidays or is_last_day) and not model.dated_by:
         dated_by = "last_day" if is_last_day else "first_day"
         model = model.model_copy(update={"dated_by": dated_by})
-    spellings = request.group_spellings
-    if spellings is None:
-        spellings = _group_spellings(Roles(table, Findings(), time, request.columns.group))
+    meant = request.group_spellings
+    if meant is None:
+        meant = _group_spellings(Roles(table, Findings(), time, request.columns.group))
     columns = _without_wildcards(request.columns, table.columns)
-    return request.model_copy(
-        update={"columns": columns, "model": model, "group_spellings": spellings}
-    )
+    return request.model_copy(update={"columns": columns, "model": model, "group_spellings": meant})
 
 
 def names_last_day(time: str) -> bool:
@@ -43,13 +41,13 @@ def names_last_day(time: str) -> bool:
 
 def respelled(table: pl.DataFrame, request: FitRequest, findings: Findings) -> pl.DataFrame:
     """The table, with one label for each group."""
-    group, spellings = request.columns.group, request.group_spellings
-    if not group or not spellings or table.schema.get(group) != pl.String:
+    group, meant = request.columns.group, request.group_spellings
+    if not group or not meant or table.schema.get(group) != pl.String:
         return table
-    for typed, meant in list(spellings.items())[:10]:
-        findings.warn("similar_labels", f"In `{group}`, `{typed}` was read as `{meant}`.", group)
+    for typed, label in list(meant.items())[:10]:
+        findings.warn("similar_labels", f"In `{group}`, `{typed}` was read as `{label}`.", group)
     columns = by_name(table)
-    return pl.DataFrame(columns | {group: columns[group].replace(spellings)})
+    return pl.DataFrame(columns | {group: columns[group].replace(meant)})
 
 
 def _without_wildcards(columns: Columns, known: list[str]) -> Columns:
@@ -93,21 +91,17 @@ def _group_spellings(roles: Roles) -> dict[str, str]:
     """Labels that differ only in case, spacing or a final stop mean the commonest of them."""
     if not roles.group or (labels := roles.labels(roles.group, "columns.group")) is None:
         return {}
-    counts = labels.alias("typed").value_counts().sort("count", "typed", descending=[True, False])
-    counts = counts.with_columns(bare=bare(counts["typed"]))
-    pairs = counts.select("typed", meant=pl.first("typed").over("bare"))
-    spellings = dict(pairs.filter(pl.col("typed") != pl.col("meant")).iter_rows())
-    if spellings:
-        _refuse_shared_periods(roles, labels, spellings)
-    return spellings
+    if meant := spellings(commonest_first(labels)):
+        _refuse_shared_periods(roles, labels, meant)
+    return meant
 
 
-def _refuse_shared_periods(roles: Roles, labels: pl.Series, spellings: dict[str, str]) -> None:
+def _refuse_shared_periods(roles: Roles, labels: pl.Series, meant: dict[str, str]) -> None:
     """Without a time column, every label has a first period."""
     times = roles.column(roles.time, "columns.time") if roles.time else 0
     if times is None:
         return
-    rows = pl.DataFrame({"typed": labels, "meant": labels.replace(spellings), "time": times})
+    rows = pl.DataFrame({"typed": labels, "meant": labels.replace(meant), "time": times})
     periods = rows.group_by("meant", "time", maintain_order=True).agg(
         pl.col("typed").unique().sort()
     )

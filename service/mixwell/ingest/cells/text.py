@@ -39,6 +39,19 @@ def bare(labels: pl.Series) -> pl.Series:
     return labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|[.,]$", "")
 
 
+def commonest_first(labels: pl.Series) -> pl.Series:
+    counts = labels.alias("label").value_counts()
+    return counts.sort("count", "label", descending=[True, False])["label"]
+
+
+def spellings(labels: pl.Series) -> dict[str, str]:
+    """Each label that is like an earlier one but for case, spacing or a final stop, with that."""
+    labels = labels.unique(maintain_order=True)
+    table = pl.DataFrame({"typed": labels, "bare": bare(labels)})
+    pairs = table.select("typed", meant=pl.first("typed").over("bare"))
+    return dict(pairs.filter(pl.col("typed") != pl.col("meant")).iter_rows())
+
+
 def look_alikes(labels: pl.Series) -> str | None:
     """A remark on two labels that differ only in case, spacing or punctuation, if any do."""
     labels = labels.drop_nulls().unique().sort()

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
 import polars as pl
 
-from mixwell.ingest.files.outline import HEAD, Page, find_header, named, trimmed
+from mixwell.ingest.files.outline import HEAD, TOTAL, Page, find_header, named, trimmed
 from mixwell.ingest.limits import Limits
 from mixwell.schemas.datasets import UploadOptions
 from mixwell.schemas.problems import invalid
@@ -105,6 +106,8 @@ def _checked_rows(body: bytes, delimiter: str, header: Row, skipped: int) -> Ite
     line = skipped + 1
     try:
         for row in reader:
+            if len(row) == width + 1 and not row[0] and re.match(TOTAL, row[-1]):
+                row[0] = row.pop()  # Google Analytics labels its totals in a cell too many.
             is_short = 1 < len(row) < needed and any(row)
             if is_short or (len(row) > width and any(row[needed:])):
                 advice = (

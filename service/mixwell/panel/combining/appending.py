@@ -6,11 +6,12 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from mixwell.ingest.cells.text import spellings
 from mixwell.ingest.findings import Findings, counted, listed
 from mixwell.ingest.names import by_name, cells_of
-from mixwell.panel.exports import Export, Stored, read_export
+from mixwell.panel.combining.exports import Export, Stored, read_export
+from mixwell.panel.combining.pivoting import Column
 from mixwell.panel.panel import Mask
-from mixwell.panel.pivoting import Column
 from mixwell.panel.rollup import KEYS, Calendar, places
 from mixwell.schemas.datasets import WEEKDAYS, CombineRequest, Source
 
@@ -57,6 +58,10 @@ def appended(
         for one in stored.description.columns
         if one.name not in (earlier.source.time, earlier.source.group)
     }
+    for typed, meant in spellings(pl.Series([*older, *newer], dtype=pl.String)).items():
+        if typed not in older and meant not in newer:
+            newer[meant] = newer.pop(typed)
+            notes.append(f"The column `{typed}` was read as the earlier `{meant}`.")
     # A channel with no rows in an export spent nothing, if the other channels are there.
     pivots = {one.pivot for one in older.values()} & {one.pivot for one in newer.values()} - {None}
     columns, restated, lacking = {}, {}, dict[str, list[str]]()

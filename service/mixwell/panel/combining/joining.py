@@ -6,13 +6,13 @@ from typing import get_args
 
 import polars as pl
 
-from mixwell.ingest.cells.text import bare, look_alikes
+from mixwell.ingest.cells.text import commonest_first, look_alikes, spellings
 from mixwell.ingest.description import describe
 from mixwell.ingest.findings import Findings, listed
 from mixwell.ingest.limits import DEFAULT_LIMITS, Limits
-from mixwell.panel.appending import appended, read_earlier
-from mixwell.panel.exports import Export, Stored, read_export
-from mixwell.panel.pivoting import Column, columns_of
+from mixwell.panel.combining.appending import appended, read_earlier
+from mixwell.panel.combining.exports import Export, Stored, read_export
+from mixwell.panel.combining.pivoting import Column, columns_of
 from mixwell.panel.rollup import KEYS, Calendar, refuse_name_clashes
 from mixwell.schemas.datasets import WEEKDAYS, CombineRequest, Description, Period
 from mixwell.schemas.problems import invalid
@@ -88,15 +88,13 @@ def _calendar(request: CombineRequest, exports: list[Export], findings: Findings
 def _respelled(exports: list[Export], earlier: Export | None, notes: list[str]) -> list[Export]:
     """Groups that differ only in case, spacing or a final stop mean the first of them."""
     everything = [earlier, *exports] if earlier else exports
-    typed = pl.concat([one.entries["group"] for one in everything]).unique(maintain_order=True)
-    labels = pl.DataFrame({"typed": typed, "bare": bare(typed)})
-    pairs = labels.select("typed", meant=pl.first("typed").over("bare"))
-    if earlier:
-        pairs = pairs.filter(~pl.col("typed").is_in(earlier.entries["group"].unique().implode()))
-    spellings = dict(pairs.filter(pl.col("typed") != pl.col("meant")).iter_rows())
-    notes += [f"The group `{one}` was read as `{spellings[one]}`." for one in list(spellings)[:10]]
-    meant = pl.col("group").replace(spellings)
-    return [replace(one, entries=one.entries.with_columns(meant)) for one in exports]
+    labels = [commonest_first(one.entries["group"]) for one in everything]
+    established = {*labels[0]} if earlier else set()
+    pairs = spellings(pl.concat(labels)).items()
+    meant = {typed: label for typed, label in pairs if typed not in established}
+    notes += [f"The group `{typed}` was read as `{meant[typed]}`." for typed in list(meant)[:10]]
+    group = pl.col("group").replace(meant)
+    return [replace(one, entries=one.entries.with_columns(group)) for one in exports]
 
 
 def _whole_periods(exports: list[Export], calendar: Calendar) -> pl.DataFrame:

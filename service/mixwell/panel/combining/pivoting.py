@@ -9,7 +9,7 @@ import polars as pl
 
 from mixwell.ingest.cells.numbers import narrowed
 from mixwell.ingest.findings import counted, listed
-from mixwell.panel.exports import Export
+from mixwell.panel.combining.exports import Export
 from mixwell.panel.rollup import KEYS, Calendar, Tally, left_out, places
 
 
@@ -33,7 +33,7 @@ def columns_of(
     tally, origin = Tally(rows, entries, export.names), entries["row"].to_numpy() - 1
     counts, groups = tally.sums(), np.bincount(row)
     notes += _gaps(export, rows.filter(counts.sum(axis=0) == 0), entries, calendar)
-    columns, empty = {}, []
+    columns, empty, is_merged = {}, [], counts.max() > 1
     for value, amounts in export.numbers.items():
         is_mean = value in (source.averages or ())
         sums = tally.sums(np.nan_to_num(amounts[origin]))
@@ -55,11 +55,13 @@ def columns_of(
             if is_empty[index]:
                 empty.append(export.column(name, value))
             else:
-                series = narrowed(pl.Series(cells[index, row], nan_to_null=True))
+                series = pl.Series(cells[index, row], nan_to_null=True)
+                # Or a sum of cents would end in 0000001.
+                series = narrowed(series.round_sig_figs(14) if is_merged else series)
                 columns[export.column(name, value)] = Column(series, [note], pivot)
     if groups.max() > 1 and {*export.numbers} - {*(source.averages or ())}:
         notes.append(f"{title} has no `group`, so its sums are split evenly among the groups.")
-    if source.averages and (counts.max() > 1 or groups.max() > 1):
+    if source.averages and is_merged:
         notes.append(f"{title}: Averaged, not summed: {listed(source.averages)}. See `averages`.")
     if empty:
         notes.append(f"Left out, as they are blank throughout: {listed(empty)}.")

@@ -1,31 +1,27 @@
 """One source of a combined dataset: the days that its rows cover, and the columns that it gives."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import cast
 
 import polars as pl
 
-from mixwell.ingest.cells.numbers import read_numbers
+from mixwell.ingest.cells.text import commonest_first, spellings
 from mixwell.ingest.description import words_in
 from mixwell.ingest.files.outline import TOTAL
 from mixwell.ingest.findings import Findings, counted, listed
 from mixwell.ingest.names import by_name
 from mixwell.ingest.periods import settle_grid
-from mixwell.ingest.wildcards import expanded
+from mixwell.panel.combining.values import averaged, read_values
 from mixwell.panel.conventions import names_last_day
 from mixwell.panel.panel import Floats
 from mixwell.panel.roles import Roles
 from mixwell.panel.rollup import Calendar, read_days
 from mixwell.schemas.datasets import WEEKDAYS, Description, Period, Source
 
-# Words in a column's name.
-AVERAGED = (
-    r"\b(price|rate|ratio|share|percent|pct|discount|avg|average|mean|per|index|temp|temperature"
-    r"|population|distribution|unemployment|frequency|ctr|cvr|cp[acm]|roas|roi|aov)\b"
-)
-IDENTIFIER = r"\b(id|sku|code|zip)$|^(column|unnamed|year|quarter|month|week|day)$"
+# Rows that add up others beyond doubt, such as `Total: Account`.
+SUBTOTAL = r"(?i)^(?:total: |(?:grand |sub)total$)"
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,6 @@ class Stored:
 class Export:
     source: Source
     """With `time`, `period` and `averages` settled."""
-    field: str
     title: str
     entries: pl.DataFrame
     """For each `row`: its `group`, its `name` from `names_from`, and the first `day` it covers."""
@@ -92,32 +87,36 @@ def _read(
     if not (time := source.time or next(suggested, None)):
         findings.error("missing", "No column holds dates. Name one in `time`.", f"{field}.time")
     roles = Roles(stored.table, findings, time, source.group)
+    _warn_of_repeats(roles)
+    # A neighbour stands in for each totals row, so that messages count rows as the dataset does.
+    is_total = _totals(roles)
+    if is_total.any():
+        rows = pl.int_range(len(is_total), eager=True).set(is_total, None)
+        rows = rows.fill_null(strategy="forward").fill_null(strategy="backward")
+        columns = {name: cells.gather(rows) for name, cells in by_name(roles.table).items()}
+        roles = replace(roles, table=pl.DataFrame(columns))
     days = read_days(roles, time, f"{field}.time") if time else None
     group = roles.labels(source.group, f"{field}.group") if source.group else ""
-    name = roles.labels(source.names_from, f"{field}.names_from") if source.names_from else ""
+    name = _names(roles, source.names_from, f"{field}.names_from") if source.names_from else ""
     covers = None if days is None else source.period or _row_period(roles, days, field, period)
     if days is not None and covers:
         days = _first_days(roles, days, covers, source, field)
-    entries = pl.DataFrame({"day": days, "group": group, "name": name})
-    is_rolled_up = covers != period or source.names_from or entries.is_duplicated().any()
-    numbers, texts = _values(roles, source, field, keeps_text=not is_rolled_up)
+    entries = pl.DataFrame({"total": is_total, "day": days, "group": group, "name": name})
+    entries = entries.with_row_index("row", offset=1).filter(~is_total).drop("total")
+    is_merged = covers != period or source.names_from or entries.drop("row").is_duplicated().any()
+    numbers, texts = read_values(roles, source, field, keeps_text=not is_merged)
     if findings.errors or not covers or days is None:
         return None
-    averages = expanded(source.averages or (), numbers)
-    if source.averages is None:
-        averages = [one for one in numbers if _is_averaged(one, stored.table.schema[one])]
-    _warn_of_double_counts(roles)
-    last = days.to_frame().select(Calendar(covers).end(pl.first().max())).item()
+    averages = averaged(roles.table, source, list(numbers))
     return Export(
         source.model_copy(update={"time": time, "period": covers, "averages": averages}),
-        field,
         title,
-        entries.with_row_index("row", offset=1),
+        entries,
         entries["name"].unique().sort().to_list(),
         numbers,
         texts,
         source.start or cast(date, days.min()),
-        source.end or last,
+        source.end or entries.select(Calendar(covers).end(pl.max("day"))).item(),
     )
 
 
@@ -161,62 +160,47 @@ def _first_days(
     return days - timedelta(days=6 * is_last)
 
 
-def _values(
-    roles: Roles, source: Source, field: str, keeps_text: bool
-) -> tuple[dict[str, Floats], dict[str, pl.Series]]:
-    """Text can be kept only where no rows are put together."""
-    keys = (roles.time, source.group, source.names_from)
-    others = {name: cells for name, cells in by_name(roles.table).items() if name not in keys}
-    if source.values is None:
-        chosen = [name for name in others if not re.search(IDENTIFIER, words_in(name))]
-        chosen = [name for name in chosen if keeps_text or _is_numeric(others[name])]
-        if skipped := [name for name in others if name not in chosen]:
-            roles.findings.warn("left_out", f"Left out, as they are no amounts: {listed(skipped)}.")
-    else:
-        names = [source.values] if isinstance(source.values, str) else source.values
-        chosen = expanded(names, others)
-    if not chosen and source.values is None:
-        message = "No column holds amounts. Name some in `values`."
-        roles.findings.error("missing", message, f"{field}.values")
-    for name in expanded(source.averages or (), chosen):
-        if name not in chosen:
-            message = f"`{name}` is in `averages`, but not among the values: {listed(chosen)}."
-            roles.findings.error("unknown_column", message, f"{field}.averages", name)
-    numbers, texts = {}, {}
-    for name in chosen:
-        if name in keys:
-            message = f"`{name}` cannot be a value, as it is the time, the group or `names_from`."
-            roles.findings.error("column_used_twice", message, f"{field}.values", name)
-        elif keeps_text and name in others and not _is_numeric(others[name]):
-            texts[name] = others[name]
-        else:
-            numbers[name] = roles.or_unknown(roles.numbers(name, f"{field}.values"))
-    return numbers, texts
-
-
-def _is_numeric(cells: pl.Series) -> bool:
-    """Numbers with a typo among them are text, and are to be refused rather than left out."""
-    if cells.dtype != pl.String:
-        return cells.dtype != pl.Date
-    unreadable = read_numbers(cells.drop_nulls().head(100)).unreadable
-    return 2 * unreadable.sum() <= len(unreadable)
-
-
-def _is_averaged(name: str, dtype: pl.DataType) -> bool:
-    return dtype == pl.Boolean or "%" in name or bool(re.search(AVERAGED, words_in(name)))
-
-
-def _warn_of_double_counts(roles: Roles) -> None:
+def _totals(roles: Roles) -> pl.Series:
+    """The rows that are labelled as totals, and those without a date at either end."""
     columns = by_name(roles.table)
-    hashes = pl.DataFrame({str(i): cells for i, cells in enumerate(columns.values())}).hash_rows()
-    if len(repeats := (~hashes.is_first_distinct()).arg_true()):
+    is_total = pl.repeat(False, roles.table.height, eager=True)
+    if roles.time in columns:
+        is_undated = columns[roles.time].is_null()
+        is_total = is_undated.cum_min() | is_undated.cum_min(reverse=True)
+    texts = {name: cells for name, cells in columns.items() if cells.dtype == pl.String}
+    for name, cells in texts.items():
+        labels = cells.unique()
+        labels = labels.filter(labels.str.contains(TOTAL)).sort()
+        is_sure = labels.str.contains(SUBTOTAL)
+        is_total |= cells.is_in(labels.filter(is_sure).implode()).fill_null(False)
+        if not is_sure.all():
+            message = f"`{name}` has {listed(labels)}. If such rows add up others, remove them."
+            roles.findings.warn("totals_row", message)
+    if is_total.all():
+        return ~is_total
+    if len(rows := is_total.arg_true()):
+        count, first = counted(len(rows), "row"), roles.place(rows[0])
+        roles.findings.warn("totals_row", f"Left out as totals or undated: {count}, first {first}.")
+    return is_total
+
+
+def _names(roles: Roles, name: str, field: str) -> pl.Series | None:
+    """Those that differ only in case, spacing or a final stop mean the commonest of them."""
+    if (labels := roles.labels(name, field)) is None:
+        return None
+    meant = spellings(commonest_first(labels))
+    for typed in list(meant)[:10]:
+        roles.findings.warn(
+            "similar_labels", f"In `{name}`, `{typed}` was read as `{meant[typed]}`."
+        )
+    return labels.replace(meant)
+
+
+def _warn_of_repeats(roles: Roles) -> None:
+    columns = {str(place): cells for place, cells in enumerate(by_name(roles.table).values())}
+    if len(repeats := (~pl.DataFrame(columns).hash_rows().is_first_distinct()).arg_true()):
         message = (
             f"Counted again: {counted(len(repeats), 'row')} the same as an earlier one, first "
             f"{roles.place(repeats[0])}. If two exports overlap, remove the repeats."
         )
         roles.findings.warn("repeated_rows", message)
-    for name, cells in columns.items():
-        labels = cells.unique().sort() if cells.dtype == pl.String else pl.Series(dtype=pl.String)
-        if len(totals := labels.filter(labels.str.contains(TOTAL))):
-            message = f"`{name}` has {listed(totals)}. If such rows add up others, remove them."
-            roles.findings.warn("totals_row", message)

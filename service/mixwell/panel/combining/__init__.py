@@ -1,0 +1,1 @@
+"""Several exports become one dataset."""
