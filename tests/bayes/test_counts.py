@@ -175,13 +175,15 @@ def test_an_effect_that_peaks_at_the_last_lag_asks_for_more_lags(fit):
     assert "`cra` is still strong at the last lag" in check["message"]
 
 
-def test_autocorrelated_counts_widen_the_intervals(fit):
+def test_autocorrelated_counts_are_allowed_for_unless_the_plain_model_is_asked_for(fit):
     made = sites(intercept=2, noise_autocorrelation=0.85)
-    allowed, ignored = (
+    allowed, plain = (
         fit(made.table, made.columns, autocorrelation=used, **QUICK) for used in (None, False)
     )
-    assert allowed.parameter("effect", "msl")["sd"] > 1.3 * ignored.parameter("effect", "msl")["sd"]
-    assert ignored.checks["autocorrelation"]["verdict"] == "review"
+    assert allowed.parameter("autocorrelation")["mean"] == pytest.approx(0.85, abs=0.07)
+    assert allowed.parameter("drift_sd")["mean"] == pytest.approx(0.4, abs=0.07)
+    assert allowed.checks["autocorrelation"]["verdict"] == "pass"
+    assert plain.checks["autocorrelation"]["verdict"] == "review"
 
 
 def test_chains_that_are_too_short_are_not_called_healthy(fit):

@@ -94,7 +94,8 @@ def stated(name):
     row = pl.int_range(pl.len())
     # One period is missing, and so is one target.
     table = table.with_columns(pl.when(row != 3).then(columns["target"])).filter(row != 5)
-    model = {"family": "bayes", "max_lag": 4} | {k: v for k, v in settings.items() if k != "own"}
+    model = {"family": "bayes", "max_lag": 4, "autocorrelation": make is not sites}
+    model |= {k: v for k, v in settings.items() if k != "own"}
     prepared = prepare(table, FitRequest(dataset_id="none", columns=columns, model=model))
     request, random = prepared.request, np.random.default_rng(0)
     design = Design.of(prepared.panel, request.model, request.columns.all_channels)
@@ -187,7 +188,7 @@ def held_to_the_counts(plain):
     rough, panel = plain.rough, plain.panel
     values = {name: np.array([[value]]) for name, value in plain.values.items()}
     draws = posterior_draws(rough, values | {"lp__": np.zeros((1, 1))}, seed=0)
-    model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [])
+    model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [], None)
     model = BayesFitted.from_bytes(model.to_bytes())
     (predicted,) = model.on(panel).expected(plain.rows, np.ones((1, len(panel.channels))))
     assert predicted[:, 0] == pytest.approx([plain.mean(row) for row in plain.rows], rel=1e-9)

@@ -17,7 +17,7 @@ def panel_of(start, end, step):
 
 
 def marked(panel, settings, name, term):
-    calendar = Calendar.of(panel, ModelSettings(**settings))
+    calendar = Calendar.of(panel, ModelSettings(**settings), False, False)
     index = [own[:2] for own in calendar.terms].index((name, term))
     return panel.time[calendar.columns(panel)[:, index] == 1].tolist()
 
@@ -52,6 +52,8 @@ def test_daily_data_gets_the_days_of_the_week():
 def test_the_trend_grows_less_certain_only_after_the_fitted_periods():
     panel = panel_of(date(2020, 1, 6), date(2023, 12, 25), "1w")
     fitted = panel.period < 156
-    bending = Calendar.of(panel.take(fitted), ModelSettings(trend=True)).future_bending(panel)
+    bending = Calendar.of(
+        panel.take(fitted), ModelSettings(trend=True), False, False
+    ).future_bending(panel)
     assert not bending[fitted].any()
     assert (np.diff(bending[~fitted]) > 0).all()

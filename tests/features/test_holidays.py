@@ -33,8 +33,8 @@ def test_a_country_has_what_most_of_it_keeps_and_a_subdivision_its_own():
 
 
 def test_an_unknown_subdivision_is_told_the_known_ones():
-    assert "`GB-SCT`" in holiday_fault(ModelSettings(holidays="GB-XX"))
-    assert holiday_fault(ModelSettings(holidays="de-augsburg")) is None
+    assert "`GB-SCT`" in holiday_fault("GB-XX")
+    assert holiday_fault("de-augsburg") is None
 
 
 def test_black_friday_and_cyber_monday_follow_thanksgiving():

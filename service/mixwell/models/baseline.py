@@ -4,7 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from mixwell.models.holidays import holiday_fault
+from mixwell.ingest.findings import listed
+from mixwell.models.holidays import calendars_of, holiday_fault
 from mixwell.panel.panel import Floats, Mask, Panel
 from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
@@ -83,6 +84,7 @@ def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
         max_lag=min(MAX_LAG[panel.frequency], longest if model.preset else max(longest // 3, 1)),
         history="zero" if counts or model.preset else "steady",
         trend=calendar and periods >= PERIODS_FOR_TREND,
+        holidays=calendars_of(panel.regions) if calendar and panel.regions else None,
         seasons=min(SEASONS, most_seasons(panel)) * (calendar and years >= YEARS_FOR_SEASONS),
     )
 
@@ -95,8 +97,15 @@ def baseline_problems(model: ModelSettings, panel: Panel) -> list[Problem]:
                 found[name] = f"`{name}` needs a time column of dates."
     elif (model.seasons or 0) > most_seasons(panel):
         found["seasons"] = f"With these periods, `seasons` can be at most {most_seasons(panel)}."
-    if model.holidays and (fault := holiday_fault(model)):
-        found["holidays"] = fault
+    if model.preset and panel.regions:
+        found["preset"] = "The published models have no regions. Drop `preset` or `columns.region`."
+    calendars = {"": model.holidays} if isinstance(model.holidays, str) else model.holidays or {}
+    for region, code in calendars.items():
+        if region and region not in panel.regions:
+            known = listed(sorted(set(panel.regions))) or "none, as `columns.region` is not set"
+            found["holidays"] = f"`holidays` names the region `{region}`. The data has {known}."
+        elif fault := holiday_fault(code):
+            found["holidays"] = fault
     return [
         Problem(code="invalid_baseline", message=message, field=f"model.{name}")
         for name, message in found.items()

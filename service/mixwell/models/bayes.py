@@ -25,6 +25,8 @@ from mixwell.schemas.problems import InvalidInputError
 DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 # Beyond this many rows a draw is dear, so chains start shorter. A group costs about ten rows.
 LARGE_PANEL = 40_000
+# In fewer, a level that moves cannot be told from noise.
+PERIODS_FOR_LEVELS = 8
 BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
 GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
 
@@ -34,6 +36,10 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
     counts = is_count(panel) or (is_whole(panel) and _has_count_priors(request, model))
     usual = "negative_binomial" if counts else "student_t"
     model = filled(model, likelihood="poisson" if published else usual)
+    has_past = bool(request.columns.time) and panel.longest_group >= PERIODS_FOR_LEVELS
+    model = filled(model, autocorrelation=(has_past or not model.is_count) and not published)
+    if model.follows_levels and len(panel.group_names) > 1:
+        model = filled(model, trend=True)
     model = resolve_baseline(model, panel, model.is_count)
     enough_groups = len(panel.group_names) >= 10 + 2 * len(panel.channels)
     can_use_means = enough_groups and bool(panel.channels) and pools_groups(model, panel)
@@ -42,7 +48,6 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
         draws=_first_draws(panel),
         max_draws=model.draws or MOST_DRAWS,
         group_means=not published and can_use_means,
-        autocorrelation=not published,
     )
     if published:
         priors = filled(model.priors, intercept=Belief(mean=-3, sd=1))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from mixwell.ingest.findings import listed
-from mixwell.schemas.model import ModelSettings, TradingDay
+from mixwell.schemas.model import TradingDay
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
@@ -38,15 +38,24 @@ TRADING_DAYS: dict[TradingDay, tuple[str, Callable[[int], date]]] = {
 }
 
 
-def holiday_fault(model: ModelSettings) -> str | None:
-    """What is wrong with the calendar that a model names, if anything."""
+def calendars_of(regions: Iterable[str]) -> dict[str, str] | None:
+    """The code of each, if all are countries by name or code. `CA` alone may be California."""
+    from holidays.registry import COUNTRIES
+
+    codes = {name.upper(): names[1] for names in COUNTRIES.values() for name in names}
+    found = {own: codes.get(re.sub(r"[\W_]", "", own).upper(), "") for own in sorted(set(regions))}
+    return found if found and all(found.values()) else None
+
+
+def holiday_fault(code: str) -> str | None:
+    """What is wrong with the name of a calendar, if anything."""
     from holidays.registry import EntityLoader
 
-    country, _, part = str(model.holidays).upper().partition("-")
+    country, _, part = code.upper().partition("-")
     if country not in EntityLoader.get_country_codes():
-        return f"No holidays are known for `{model.holidays}`. Use a code such as DE or GB-SCT."
+        return f"No holidays are known for `{code}`. Use a code such as DE or GB-SCT."
     if part and part not in (known := _subdivisions(country)):
-        codes = listed((f"{country}-{code}" for code in known), most=60)
+        codes = listed((f"{country}-{own}" for own in known), most=60)
         return f"`{country}` has no subdivision `{part}`. It has {codes or 'none'}."
     return None
 
@@ -62,7 +71,7 @@ def listed_days(code: str, years: range) -> Days:
     return frozenset((day, name) for day in calendar for name in calendar.get_list(day))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def public_days(code: str, years: range) -> Days:
     """Those of a subdivision such as `GB-SCT`, or those that most of a country has."""
     parts = [] if "-" in code else _subdivisions(code.upper())

@@ -83,6 +83,7 @@ def fill_panel(
         controls=control_values(roles, terms)[layout.order],
         size=_size(roles, columns.size)[layout.order] if columns.size else None,
         value=_value(roles, columns.value)[layout.order] if columns.value else np.ones(rows),
+        regions=_regions(roles, layout, columns.region) if columns.region else (),
     )
 
 
@@ -130,6 +131,22 @@ def _amounts(roles: Roles, layout: Layout, name: str, field: str) -> Floats:
             "blank_before_launch", message, name, int(layout.order[blank].min()) + 1
         )
     return np.where(blank, 0.0, amounts)
+
+
+def _regions(roles: Roles, layout: Layout, name: str) -> tuple[str, ...]:
+    field = "columns.region"
+    if not roles.group:
+        message = "A region holds groups, so set `columns.group` too."
+        roles.findings.error("invalid_setting", message, field, name)
+    labels = roles.labels(name, field)
+    if labels is None:
+        return ("",) * len(layout.group_names)
+    roles.warn_of_look_alikes(name, labels)
+    ordered = labels.gather(layout.order)
+    regions = ordered.gather(layout.starts)
+    moved = layout.in_table((ordered != regions.gather(layout.group)).to_numpy())
+    roles.refuse(moved, "two_regions", name, field, "changes", "A group lies in one region.")
+    return tuple(regions)
 
 
 def _size(roles: Roles, name: str) -> Floats:

@@ -19,12 +19,13 @@ FEWEST_ROWS = 8
 
 
 def refuse_double_roles(columns: Columns, findings: Findings) -> None:
-    """Time, group, size and value may also be controls. Nothing else plays two parts."""
+    """Time, group, region, size and value may also be controls. Nothing else has two parts."""
     paid = columns.all_channels[: len(columns.channels)]
     uses = [
         ("target", columns.target),
         ("time", columns.time),
         ("group", columns.group),
+        ("region", columns.region),
         ("size", columns.size),
         ("value", columns.value),
         *(("channels", channel.name) for channel in paid),
@@ -38,7 +39,9 @@ def refuse_double_roles(columns: Columns, findings: Findings) -> None:
             continue
         earlier = seen.get(name)
         seen[name] = role
-        if earlier and not (role == "controls" and earlier in ("time", "group", "size", "value")):
+        if earlier and not (
+            role == "controls" and earlier in ("time", "group", "region", "size", "value")
+        ):
             where = f"twice in `{role}`" if earlier == role else f"in `{earlier}` and in `{role}`"
             message = f"`{name}` is named {where}. Give it one role."
             findings.error("column_used_twice", message, f"columns.{role}", name)

@@ -61,6 +61,8 @@ class Panel:
     """[row] Above zero."""
     value: Floats
     """[row] Money per unit of the target; 1 without `columns.value`."""
+    regions: tuple[str, ...] = ()
+    """[group] Empty without `columns.region`."""
 
     def __len__(self) -> int:
         return len(self.group)
@@ -151,6 +153,7 @@ class Panel:
             controls=self.controls[rows],
             size=None if self.size is None else self.size[rows],
             value=self.value[rows],
+            regions=self.regions and tuple(self.regions[index] for index in kept),
         )
 
     def with_steady_history(self, periods: int) -> "Panel":

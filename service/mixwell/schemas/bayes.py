@@ -54,7 +54,8 @@ class BayesModel(Sampler, ModelSettings):
     """Let a group's mean exposure predict its intercept, so that choosing strong groups is not
     read as an effect."""
     autocorrelation: bool | None = None
-    """Allow for residuals that carry on from one period to the next."""
+    """Allow for residuals that carry on from one period to the next. For counts, each group's
+    level then moves, and new groups start up; without it, a group has one random intercept."""
     priors: ModelPriors = ModelPriors()
     prior_only: bool = False
     """Ignore the target, and show what the priors imply."""
@@ -65,3 +66,7 @@ class BayesModel(Sampler, ModelSettings):
     @property
     def is_count(self) -> bool:
         return self.likelihood in COUNT_LIKELIHOODS
+
+    @property
+    def follows_levels(self) -> bool:
+        return self.is_count and bool(self.autocorrelation) and not self.prior_only

@@ -44,6 +44,8 @@ class Columns(Schema):
     """A date or a whole number. Without it, rows are taken in order within each group."""
     group: Name | None = None
     """The site, geo or other unit that a row belongs to."""
+    region: Name | None = None
+    """What each group lies in, such as a country. Regions have their own levels and holidays."""
     channels: list[Name | Channel] = Field([], max_length=100)
     """Paid channels: column names, or objects with `name` and settings."""
     organic: list[Name | Channel] = Field([], max_length=100)

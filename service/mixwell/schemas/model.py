@@ -1,10 +1,10 @@
 """Settings that both model families have."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from mixwell.schemas.base import Schema
+from mixwell.schemas.base import Name, Schema
 
 TradingDay = Literal[
     "valentines_day",
@@ -15,6 +15,7 @@ TradingDay = Literal[
     "christmas_eve",
     "new_years_eve",
 ]
+CalendarCode = Annotated[str, Field(pattern="^[A-Za-z]{2,3}(-.{1,40})?$")]
 
 
 class ModelSettings(Schema):
@@ -28,9 +29,9 @@ class ModelSettings(Schema):
     """A baseline that drifts and can bend."""
     seasons: int | None = Field(None, ge=0, le=26)
     """Pairs of yearly Fourier terms. Daily data also gets the days of the week."""
-    holidays: str | None = Field(None, pattern="^[A-Za-z]{2,3}(-.{1,40})?$")
+    holidays: CalendarCode | dict[Name, CalendarCode] | None = None
     """A country such as `DE`, or a subdivision such as `GB-SCT`, whose public holidays join the
-    baseline."""
+    baseline; or one for each region. Regions that are all countries get their own by default."""
     trading_days: list[TradingDay] = Field([], max_length=len(get_args(TradingDay)))
     """Days that move sales without being holidays. Each joins those of `holidays`."""
     dated_by: Literal["first_day", "last_day"] | None = None

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from mixwell.schemas.base import Schema, Seed
+from mixwell.schemas.base import Seed
 from mixwell.schemas.columns import Columns
+from mixwell.schemas.names import Named
 from mixwell.schemas.results import Summary
 from mixwell.schemas.truth import Truth
 
@@ -15,7 +16,7 @@ Slope = Annotated[float, Field(ge=-3, le=3)]
 Spread = Annotated[float, Field(ge=0, le=2)]
 
 
-class SiteSimulation(Schema):
+class SiteSimulation(Named):
     """Weekly screens at trial sites that get two kinds of visit. Defaults are the article's."""
 
     simulator: Literal["sites"] = "sites"
@@ -44,18 +45,48 @@ class SiteSimulation(Schema):
     targeting: Slope = 0
     """How much staff favour strong sites: log odds of a visit per sd of site strength."""
     noise_autocorrelation: float = Field(0, ge=0, le=0.99)
+    drift_sd: Spread = 0
+    """How far each site's log rate wanders."""
+    drift_retention: float = Field(0.95, ge=0, le=0.999)
+    """The part of a site's or a country's drift that is left a week later."""
+    burst_rate: Share = 0
+    """The probability that a site begins three weeks at three times its rate."""
+    dormant_share: Share = 0
+    """The probability that a site never screens."""
+    stop_rate: Share = 0
+    """The probability that a site stops for good in a week, though it stays open."""
+    feedback: Slope = 0
+    """Log odds of a CRA visit per sd by which a site's last four weeks beat its earlier ones.
+    Below zero, visits follow slumps."""
+    opening_visit: bool = False
+    """Every site gets a CRA visit in its first week."""
+    waiting_pool: float = Field(0, ge=0, le=10_000)
+    """Patients who are waiting when a typical site opens. Three in ten of those left come each
+    week, whatever the visits."""
+    opening_periods: int = Field(1, ge=1)
+    """Sites open evenly over so many weeks. The data still ends after `max_periods`."""
+    countries: int = Field(0, ge=0, le=10)
+    """With any, there is a `country` column, and weeks are dates."""
+    country_sd: Spread = 0.4
+    country_drift_sd: Spread = 0.2
+    holiday_effect: Slope = -0.4
+    """On the log rate, in a week with one of the country's public holidays."""
     seed: Seed = 9
 
     @model_validator(mode="after")
     def _has_a_sound_size(self) -> Self:
         if self.min_periods > self.max_periods:
             raise ValueError("`min_periods` must not exceed `max_periods`.")
+        if self.opening_periods > self.max_periods:
+            raise ValueError("`opening_periods` must not exceed `max_periods`.")
+        if self.countries and self.max_periods > 2_000:
+            raise ValueError("With `countries`, `max_periods` must be at most 2,000.")
         if self.sites * self.max_periods > MAX_ROWS:
             raise ValueError(f"`sites` x `max_periods` must be at most {MAX_ROWS:,}.")
         return self
 
 
-class RevenueSimulation(Schema):
+class RevenueSimulation(Named):
     """Weekly revenue from five channels, of which one does nothing."""
 
     simulator: Literal["revenue"]

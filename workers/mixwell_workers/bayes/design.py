@@ -38,7 +38,7 @@ class Design:
         seen, is_pooled = panel.observed, pools_groups(model, panel)
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))
-        if model.group_means and is_pooled:
+        if model.group_means and is_pooled and not model.follows_levels:
             first = np.searchsorted(panel.group, np.arange(len(panel.group_names)))
             means = np.add.reduceat(timeline.values[timeline.slot], first)
             means /= np.bincount(panel.group)[:, None]
@@ -71,6 +71,8 @@ class Design:
         """The columns that vary by row, those of the calendar, and those fixed within groups."""
         index = np.arange(self.columns.shape[1])
         dated = (index >= len(self.panel.control_terms)) & (index < len(index) - self.group_means)
+        _, first, date = np.unique(self.panel.time, return_index=True, return_inverse=True)
+        dated &= (self.columns == self.columns[first][date]).all(axis=0)
         fixed = (self.columns == self.columns[self.first_row][self.panel.group]).all(axis=0)
         return index[~dated & ~fixed], index[dated], index[~dated & fixed]
 

@@ -13,6 +13,7 @@ from mixwell_workers.bayes.checks import delay_check, holdout_check, lift_check,
 from mixwell_workers.bayes.counts.sample import sample_counts
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.posterior import Posterior, convergence_of, quantities
+from mixwell_workers.bayes.status import group_status, status_check
 from mixwell_workers.work import WorkError, Workspace
 
 PRIOR_ONLY = Check(
@@ -33,7 +34,8 @@ def sample_posterior(
             "to learn from. Hold out fewer periods."
         )
     design = Design.of(panel, settings, request.columns.all_channels)
-    return (sample_counts if settings.is_count else sample_amounts)(design, request, workspace)
+    is_plain = settings.is_count and not settings.follows_levels
+    return (sample_counts if is_plain else sample_amounts)(design, request, workspace)
 
 
 def fit_bayes(
@@ -54,6 +56,10 @@ def fit_bayes(
     tables, timings = {}, posterior.timings
     if request.columns.group:
         tables["group_effects"] = outputs.group_effects(design, model.posterior, interval)
+    if request.columns.group and model.levels and posterior.silences is not None:
+        status = group_status(model, model.levels, design.panel, posterior.silences, interval)
+        tables["group_status"] = status
+        checks.append(status_check(status))
     if settings.holdout:
         hidden = final_periods(panel, settings.holdout) & panel.observed
         training = without_targets(panel, hidden)

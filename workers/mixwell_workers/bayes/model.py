@@ -14,6 +14,7 @@ from mixwell_workers.analysis.archive import read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.features.levels import Levels, Wandering, waiting
 from mixwell_workers.features.movement import Movement, packed, unpacked
 from mixwell_workers.features.parts import Departures, Parts
 from mixwell_workers.features.saturation import CURVES
@@ -59,6 +60,7 @@ class BayesFitted:
     """[group]"""
     posterior: Draws
     movements: list[Movement]
+    levels: Levels | None
 
     @property
     def draws(self) -> int:
@@ -81,17 +83,23 @@ class BayesFitted:
             relative_noise=self.relative_noise,
             **vars(self.posterior),
             **packed(self.movements),
+            **{
+                f"levels.{name}": own
+                for name, own in ((self.levels and vars(self.levels)) or {}).items()
+            },
         )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         archive = read_archive(content)
+        levels = {key[7:]: own for key, own in archive.items() if key.startswith("levels.")}
         return cls(
             Structure.model_validate_json(archive["structure"].item()),
             tuple(archive["groups"].tolist()),
             archive["relative_noise"],
             Draws(**{field.name: archive[field.name] for field in fields(Draws)}),
             unpacked(archive),
+            Levels(**levels) if levels else None,
         )
 
 
@@ -104,6 +112,8 @@ class BayesPredictor:
         self.baseline = structure.baseline(panel)
         self.bending = structure.calendar.future_bending(panel)
         self.movements = [movement.on(panel, model.draws) for movement in model.movements]
+        self.wandering = model.levels and Wandering(model.levels, panel)
+        self.age = structure.calendar.age(panel)
         self.multiplier = structure.multiplier(panel)
         self.follows = follows_previous(panel)
         self.weights = model.weights
@@ -125,7 +135,9 @@ class BayesPredictor:
             random = np.random.default_rng(zlib.crc32(panel.group_names[group].encode()))
             luck = random.standard_normal((1 + len(self.weights), model.draws))
             mean, sd = posterior.new_intercept
-            self.intercepts[group] = mean + sd * luck[0]
+            self.intercepts[group] = mean + (
+                model.levels.newcomer(random) if model.levels else sd * luck[0]
+            )
             if self.random_slopes:
                 own = posterior.coefficient + posterior.coefficient_sd * luck[1:]
                 self.coefficients[:, group] = own
@@ -137,6 +149,12 @@ class BayesPredictor:
             baseline += self.bending[rows, None] * posterior.future_bend
         for movement in self.movements:
             baseline += movement.level(rows) + movement.season(rows)
+        pool: Floats | None = None
+        if self.wandering and self.model.levels:
+            baseline += self.wandering.level(rows)
+            age = self.age[rows]
+            pool = waiting(self.model.levels.pool, age, 1.0 * (age == self.panel.period[rows]))
+            pool = pool * np.exp(np.minimum(baseline, HIGHEST_LOG_RATE))
         unscaled = self._stocks(self.unscaled, rows) if self.unscaled else None
         curves = [
             CURVES[form.saturation].scaled(
@@ -158,6 +176,8 @@ class BayesPredictor:
         for link in variant_sums(baseline, term, scales):
             if structure.is_count:
                 np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
+            if pool is not None:
+                link += pool
             link *= multiplier
             yield link
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.results import Check
@@ -15,6 +16,7 @@ from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import BayesFitted, Draws
 from mixwell_workers.bayes.priors import ChannelPrior
 from mixwell_workers.bayes.sampling import Sampled
+from mixwell_workers.features.levels import Levels
 from mixwell_workers.features.movement import Movement
 
 # Predictions use this many draws: the most for small panels, and the fewest for large ones.
@@ -38,12 +40,17 @@ class Posterior:
     checks: list[Check]
     residual_checks: Callable[[FittedRows], list[Check]]
     timings: dict[str, float]
+    levels: Levels | None = None
+    silences: pl.DataFrame | None = None
+    """For each group, its `last_event` and `probability_stopped`."""
 
     def model(self) -> BayesFitted:
         design = self.design
         draws = self.draws.thinned(len(predicting_draws(design, len(self.draws.future_bend))))
         groups = design.panel.group_names
-        return BayesFitted(design.structure, groups, self.relative_noise, draws, self.movements)
+        return BayesFitted(
+            design.structure, groups, self.relative_noise, draws, self.movements, self.levels
+        )
 
 
 @dataclass(frozen=True)
@@ -116,7 +123,7 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
         found += [Quantity(p, name, own[p]) for p, kept in zip(own, has, strict=True) if kept]
     sd, autocorrelation, degrees, dispersion = draws.noise
     noise = {
-        "noise_sd": unit * sd,
+        "drift_sd" if structure.is_count else "noise_sd": unit * sd,
         "autocorrelation": autocorrelation,
         "degrees_of_freedom": degrees,
         "dispersion": 1 / dispersion if dispersion.any() else dispersion,

@@ -39,7 +39,13 @@ def channel_priors(design: Design, channels: list[Channel]) -> list[ChannelPrior
 
 
 def share_weights(design: Design, panel: Panel) -> Floats:
-    """[row] For amounts, a channel's share of the target is its effect summed with these."""
+    """[row] A channel's share of the target is its effect summed with these."""
+    if design.structure.is_count:
+        expected = np.zeros(len(panel))
+        expected[panel.observed] = (
+            design.multiplier * np.exp(design.group_level) * design.panel.value
+        )
+        return expected / expected.sum()  # type: ignore[no-any-return]
     return design.structure.multiplier(panel) * panel.value / _total(design, panel)
 
 

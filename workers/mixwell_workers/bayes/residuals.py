@@ -5,33 +5,33 @@ import numpy as np
 from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import about, judged, z_limit
+from mixwell_workers.analysis.counts import dispersion_check, feedback_check, pearson_residuals
+from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.features.lags import follows_previous
 
 LEADS = (1, 2)
 TOLERABLE_AUTOCORRELATION = 0.2
 
 
-def lag_correlations(design: Design, values: Floats, lags: int) -> Floats:
-    """[lag, column] The autocorrelation within groups of centred [row, column], from lag 1."""
-    group, period = design.panel.group, design.panel.period
-    found = np.zeros((lags, values.shape[1]))
-    for lag in range(1, min(lags + 1, len(values))):
-        paired = (group[lag:] == group[:-lag]) & (period[lag:] - period[:-lag] == lag)
-        found[lag - 1] = paired @ (values[lag:] * values[:-lag])
-    return found / np.maximum((values**2).sum(axis=0), 1e-300)  # type: ignore[no-any-return]
+def count_checks(design: Design, fitted: FittedRows) -> list[Check]:
+    model, residuals = design.model, pearson_residuals(fitted)[fitted.panel.observed]
+    return [
+        autocorrelation_check(design, residuals),
+        dispersion_check(fitted, model.likelihood == "poisson"),
+        *([feedback_check(fitted, model.follows_levels)] if design.panel.channels else []),
+    ]
 
 
-def autocorrelation_check(design: Design, residual: Floats, tempering: float = 1) -> Check:
-    """For amounts, the residuals [row, 1] are what the autocorrelated errors leave."""
-    found = float(lag_correlations(design, residual, 1)[0, 0])
+def autocorrelation_check(design: Design, residual: Floats) -> Check:
+    """The residuals [row] are what the moving levels, or autocorrelated errors, leave."""
+    pairs = follows_previous(design.panel)[1:] @ (residual[1:] * residual[:-1])
+    found = float(pairs / (residual @ residual + 1e-300))
     fact = f"Unexplained residuals have a correlation of {found:z.2f} with the period before."
-    if tempering < 1:
-        widened = f"{fact} Intervals are {tempering**-0.5:.2f} times wider for it."
-        return judged("autocorrelation", found, widened, [])
     limit = max(TOLERABLE_AUTOCORRELATION, z_limit(1) / np.sqrt(len(residual)))
     advice = (
         f"{fact} The intervals may be too narrow. Add the missing control, `trend` or `seasons`, "
-        "and leave `autocorrelation` on."
+        "and turn `autocorrelation` on."
     )
     return judged("autocorrelation", found, fact, [advice] if found > limit else [])
 

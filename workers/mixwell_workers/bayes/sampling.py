@@ -33,6 +33,8 @@ class Program:
     """A first guess at the unconstrained parameters' variances, or at their covariance."""
     shared: int
     """So many of the first parameters may be correlated."""
+    refined: Callable[[Values], Values] = dict
+    """Further steps from each draw, which must leave the posterior as it is."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Sampler:
         self._data = workspace.folder / "data.json"
         self._data.write_text(json.dumps(program.data, default=lambda array: array.tolist()))
         self._points, self._metric, self._shared = program.starts, program.metric, program.shared
-        self._done = 0.0
+        self._refined, self._done = program.refined, 0.0
 
     def sample(self) -> Sampled:
         for attempt in range(1, len(ACCEPTANCE) + 1):
@@ -84,7 +86,7 @@ class Sampler:
 
     def _attempt(self, attempt: int) -> Sampled:
         plan, is_last = self._tuned(attempt), attempt == len(ACCEPTANCE)
-        values = self._run(plan, 0.9).values
+        values = self._refined(self._run(plan, 0.9).values)
         while True:
             sampled = Sampled(values, self._judge(values), attempt)
             draws = _further_draws(sampled, settled(self._settings.max_draws))
@@ -94,6 +96,7 @@ class Sampler:
                 plan = replace(plan, max_depth=Run.max_depth)
             steps = values["stepsize__"][:, -1].tolist()
             more = self._run(replace(plan, warmup=0, draws=draws, step_size=steps), 0.5).values
+            more = self._refined(more)
             values = {name: np.hstack([values[name], more.pop(name)]) for name in values}
 
     def _tuned(self, attempt: int) -> Run:

@@ -83,10 +83,12 @@ class Structure(Schema):
                     typical=typical_levels(scaled[:, None])[0],
                 )
             )
+        calendar = Calendar.of(panel, model, model.is_count, model.follows_levels and groups > 1)
         return cls(
             likelihood=settled(model.likelihood),
             max_lag=settled(model.max_lag),
-            calendar=Calendar.of(panel, model),
+            # Levels that shift take the place of bends.
+            calendar=calendar.model_copy(update={"bends": 0}) if model.follows_levels else calendar,
             channels=forms,
             group_size=dict(zip(panel.group_names, relative, strict=True)),
             size_unit=None if panel.size is None else sizes.mean(),

@@ -67,6 +67,8 @@ class Movement:
     """[line] What was left unexplained when it was last seen."""
     autocorrelation: Floats
     """The part of that error which is left a period later."""
+    regional: Any
+    """Whether `groups` are regions."""
 
     def on(self, panel: Panel, draws: int) -> "Moving":
         return Moving(self, panel, draws)
@@ -98,13 +100,14 @@ class Moving:
         self._in_year = neighbours(part_of_year(panel) * points, points)
         self._turns = np.arange(draws) % self._season.shape[2]
         known = {name: line for line, name in enumerate(movement.groups.tolist())}
-        self._line = np.array([known.get(name, -1) if known else 0 for name in panel.group_names])
+        names = panel.regions if movement.regional else panel.group_names
+        self._line = np.array([known.get(name, -1) if known else 0 for name in names])
         line = self._line[panel.group]
         later = (panel.period - movement.last_period[line]) * (line >= 0)
         kept = movement.autocorrelation ** np.maximum(later, 1)
         self._carried = np.where(later > 0, movement.last_error[line] * kept, 0)
         for group in np.flatnonzero(self._line < 0).tolist():
-            self._borrow(group, panel.group_names[group], len(known))
+            self._borrow(group, names[group], len(known))
 
     def _borrow(self, group: int, name: str, fitted: int) -> None:
         """A new group moves as another fitted one in each draw, the same in every scenario."""

@@ -6,6 +6,8 @@ from mixwell.ingest.findings import counted, figure, listed
 from mixwell.panel.panel import Panel
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import coverage_check, judged
+from mixwell_workers.analysis.counts import drift_check, feedback_check
+from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout
 
 TELLING_PERIODS = 12
@@ -45,6 +47,13 @@ def holdout_checks(holdout: Holdout | None, interval: float) -> list[Check]:
         harm = f"{figures} The channels make forecasts worse, so their effects cannot be trusted."
         check = check.model_copy(update={"verdict": "fail", "message": f"{harm} {MISSING}"})
     return [check, coverage_check("holdout_coverage", holdout.fitted, interval)]
+
+
+def count_checks(fitted: FittedRows) -> list[Check]:
+    return [
+        drift_check(fitted),
+        *([feedback_check(fitted, False)] if fitted.panel.channels else []),
+    ]
 
 
 def search_check(done: int, wanted: int) -> Check:

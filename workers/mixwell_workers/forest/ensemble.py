@@ -93,7 +93,7 @@ def tree_context(stage: SmoothStage, fit: Fit) -> Context:
     terms, controls = stage.frame.calendar.terms, stage.seen.control_terms
     loadings = np.zeros((stage.columns.shape[1], 2 + len(controls)))
     for index, term in enumerate(terms):
-        if not term.name.startswith("trend"):
+        if term.name in ("season", "weekday", "holiday", "length"):
             loadings[index, int(term.name == "holiday")] = fit.baseline.shared[index, 0]
     loadings[:, :2] /= np.maximum(np.abs(loadings[:, :2]).max(axis=0, initial=0), 1e-100)
     loadings[len(terms) :, 2:] = np.eye(len(controls))

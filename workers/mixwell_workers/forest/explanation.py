@@ -20,7 +20,13 @@ from mixwell_workers.forest.tree_shap import tree_interactions, tree_shap
 BLOCK_ROWS = 2_048
 INTERACTION_ROWS, INTERACTIONS = 64, 20
 DEPENDENCE_POINTS, LOWESS_POINTS = 1_000, 50
-CALENDAR_FEATURE = {"trend_bend": "trend", "weekday": "season", "length": "season"}
+CALENDAR_FEATURE = {
+    "trend_bend": "trend",
+    "weekday": "season",
+    "length": "season",
+    "start_up": "trend",
+    "region": "trend",
+}
 
 Feature = tuple[str, str]
 """Its kind (`calendar`, `control` or `channel`) and its name."""

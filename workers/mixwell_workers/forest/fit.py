@@ -90,6 +90,7 @@ def _fit(
         carryover=carryover(model, panel, interval, cores),
         checks=found + units_check(built.apart),
         evidence=built.evidence,
+        residual_checks=checks.count_checks if settings.counts else lambda fitted: [],
         metrics=metrics,
         tables=tables | ({"holdout": holdout.table()} if holdout else {}),
         shap_shares=shares,

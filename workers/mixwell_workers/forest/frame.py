@@ -36,7 +36,7 @@ class Frame(Schema):
 
     @classmethod
     def of(cls, panel: Panel, settings: ForestModel) -> Self:
-        seen = panel.take(panel.observed)
+        seen, counts = panel.take(panel.observed), bool(settings.counts)
         size = np.ones(len(seen)) if seen.size is None else seen.size
         level = _levels(seen, size / size.mean(), settings)
         reach = level[seen.group] if seen.size is None else size / size.mean()
@@ -48,9 +48,9 @@ class Frame(Schema):
         is_flag = np.isin(controls, (0, 1)).all(axis=0)
         varies = np.ptp(controls, axis=0) > 0
         return cls(
-            calendar=Calendar.of(panel, settings),
+            calendar=Calendar.of(panel, settings, counts, counts and len(seen.group_names) > 1),
             max_lag=settled(settings.max_lag),
-            counts=bool(settings.counts),
+            counts=counts,
             saturation="log" if settings.counts else "hill",
             groups=seen.group_names,
             level=level.tolist(),

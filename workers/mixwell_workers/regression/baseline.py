@@ -17,12 +17,12 @@ from mixwell_workers.features.movement import (
     tents,
     weeks_per_period,
 )
-from mixwell_workers.regression.mixed import Batch, batches
+from mixwell_workers.regression.mixed import Batch, Errors, batches
 
 # Prior sds, in sds of the target within groups.
 FIXED_SD = {"trend": 3.0, "weekday": 1.0, "length": 1.0}
 # First guesses at sds that are learned, in the target's usual change from one period to the next.
-GUESSED_SD = {"trend_bend": 2.0, "season": 1.0, "holiday": 1.0}
+GUESSED_SD = {"trend_bend": 2.0, "season": 1.0, "holiday": 1.0, "start_up": 0.3, "region": 3.0}
 SHIFT, WANDER, SHARP_SEASON = 0.1, 0.2, 0.5
 SEASON_DECAY = 1.0
 MOST_KNOTS, MOST_OWN_KNOTS = 220, 30
@@ -107,14 +107,26 @@ class Paths:
             waves=np.hstack([np.sin(angle), np.cos(angle)]) / np.tile(harmonics, 2) ** SEASON_DECAY,
         )
 
+    @classmethod
+    def shifting(cls, last: int, most_knots: int) -> Self:
+        """A level that only shifts, up to this period."""
+        spacing = max(-(-last // most_knots), 1)
+        steps = np.tri(-(-last // spacing) + 1)[:, 1:]
+        none = np.empty((1, 0))
+        return cls(spacing, 0.0, steps - steps.mean(axis=0), steps[:, :0], none, none)
+
+    def steps(self, seen: Panel, sd: float, kind: str = "shift") -> Terms:
+        """`sd` is a guess at one period's."""
+        in_time = tents(seen.period / self.spacing, len(self.shifts))
+        return Terms.of(in_time @ self.shifts, kind, sd * np.sqrt(self.spacing), True, True)
+
     def terms(self, seen: Panel, change: float) -> Terms:
         knots, points = len(self.shifts), len(self.season)
         in_time = tents(seen.period / self.spacing, knots)
         in_year = tents(part_of_year(seen) * points, points)
-        step = change * np.sqrt(self.spacing)
         return Terms.joined(
             [
-                Terms.of(in_time @ self.shifts, "shift", SHIFT * step, True, True),
+                self.steps(seen, SHIFT * change),
                 Terms.of(in_time @ self.wander, "wander", WANDER * change, True),
                 Terms.of(in_year @ self.season, "sharp_season", SHARP_SEASON * change, True, True),
                 Terms.of(in_year @ self.waves, "wave", SHARP_SEASON * change, True),
@@ -141,6 +153,7 @@ class Paths:
             last_period=np.zeros(len(sd), dtype=np.int64),
             last_error=np.zeros(len(sd)),
             autocorrelation=np.array(0.0),
+            regional=np.array(False),
         )
 
 
@@ -158,6 +171,8 @@ class Baseline:
     """Each group has its own coefficients of these. The last is its intercept."""
     paths: list[Paths]
     """The shared ones and, with several groups, their own. None where nothing moves."""
+    errors: Errors | None
+    """Where they are known, and not learned from the residuals."""
 
     @classmethod
     def of(
@@ -172,7 +187,11 @@ class Baseline:
         moving = [own.terms(seen, change) for own in paths]
         shared = [*columns, *moving[:1], Terms.of(ones, "intercept", level_sd)]
         own = [*moving[1:], Terms.of(ones * (groups > 1), "intercept", level_sd)]
-        return cls(seen, target, np.ones(len(seen)), Terms.joined(shared), Terms.joined(own), paths)
+        return cls(seen, target, ones[:, 0], Terms.joined(shared), Terms.joined(own), paths, None)
+
+    def relinearised(self, coefficients: Floats, channels: Floats) -> Self:
+        """Around these shared coefficients [column], and the channels' effect [row]."""
+        return self
 
     @cached_property
     def follows(self) -> Mask:

@@ -5,6 +5,7 @@ Its coefficients are integrated out group by group, so the cost grows in step wi
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -12,10 +13,15 @@ from scipy.linalg import lapack
 from mixwell.panel.panel import Floats, Ints, Mask
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(Protocol):
     """How the errors of rows relate. Rows are sorted by group and period."""
 
+    def whitened(self, columns: Floats) -> Floats:
+        """[row, column] Transformed so that the errors are independent, with an sd of 1."""
+
+
+@dataclass(frozen=True)
+class Autoregressive:
     sd: Floats
     """[row] Of what is new in its error."""
     follows: Mask
@@ -23,7 +29,6 @@ class Errors:
     autocorrelation: float
 
     def whitened(self, columns: Floats) -> Floats:
-        """[row, column] Transformed so that the errors are independent, with an sd of 1."""
         kept = self.autocorrelation
         white = (np.where(self.follows, 1, np.sqrt(1 - kept**2)) / self.sd)[:, None] * columns
         if kept:

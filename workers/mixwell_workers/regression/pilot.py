@@ -84,7 +84,7 @@ class Pilot:
         )
         found = [paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)]
         last = np.flatnonzero(np.diff(baseline.seen.group, append=-1))
-        if found and len(found[-1].shifts) == len(last):
+        if found and len(found[-1].shifts) == len(last) and not baseline.errors:
             found[-1] = replace(
                 found[-1],
                 last_period=baseline.seen.period[last],
@@ -112,7 +112,8 @@ class Pilot:
         still = Sizes(sizes.common.copy(), sizes.alone.copy())
         still.common[shifts], still.alone[shifts] = STILL, 1
         variances, (target, slopes) = replace(self.variances, shared=still), self._linearised()
-        steps = terms.columns[:, shifts] * within_sd(self.baseline.seen, self.baseline.target)
+        scale = 1 if self.baseline.errors else within_sd(self.baseline.seen, self.baseline.target)
+        steps = terms.columns[:, shifts] * scale
         left = variances.model(self.baseline, slopes).unexplained(np.hstack([target, steps]))
         gram, alone = left.T @ left + np.eye(1 + len(shifts)), sizes.alone.copy()
         for _ in range(LARGE_SHIFTS):
@@ -136,11 +137,13 @@ class Pilot:
         fit = model.solve(target)
         left = (target - model.fitted(fit))[:, 0]
         step = fit.shared[-len(self.normals) :] - self.normals
-        return replace(
-            self,
-            variances=variances.updated(baseline, self.noise, model, fit, left),
-            normals=self.normals + step * 0.8 / max(np.abs(step).max() / LONGEST_STEP, 1),
-        )
+        variances = variances.updated(baseline, self.noise, model, fit, left)
+        if baseline.errors:
+            count = len(baseline.shared.sd)
+            channels = baseline.target - left - baseline.shared.columns @ fit.shared[:count, 0]
+            baseline = baseline.relinearised(fit.shared[:count, 0], channels)
+        normals = self.normals + step * 0.8 / max(np.abs(step).max() / LONGEST_STEP, 1)
+        return replace(self, baseline=baseline, variances=variances, normals=normals)
 
     def _with_best_delays(self) -> Self:
         """A delay can have several optima, so each tries a grid."""

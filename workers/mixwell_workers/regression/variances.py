@@ -4,7 +4,7 @@ These are MacKay's fixed-point updates. A Student-t is a normal whose variance i
 value, so the same update finds spikes, and lasting shifts of the level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.stats import t as student_t
 
 from mixwell.panel.panel import Floats
 from mixwell_workers.regression.baseline import Baseline, Terms, usual_change, within_sd
-from mixwell_workers.regression.mixed import Coefficients, Errors, MixedModel
+from mixwell_workers.regression.mixed import Autoregressive, Coefficients, MixedModel
 
 # A first guess at a size counts as this many coefficients.
 GUESS_WEIGHT = 0.5
@@ -77,10 +77,11 @@ class Variances:
     @classmethod
     def guessed(cls, baseline: Baseline) -> Self:
         seen = baseline.seen
+        change = usual_change(seen, baseline.target * np.sqrt(baseline.precision))
         return cls(
             Sizes.guessed(baseline.shared),
             Sizes.guessed(baseline.own),
-            noise=usual_change(seen, baseline.target * np.sqrt(baseline.precision)) / 2,
+            noise=1.0 if baseline.errors else change / 2,
             autocorrelation=0.0,
             relative_noise=np.ones(len(seen.group_names)),
             outlying=np.ones(len(seen)),
@@ -91,10 +92,10 @@ class Variances:
         """[group, column]"""
         return self.own.sd(baseline.own) * self._own_factor(baseline)
 
-    def errors(self, baseline: Baseline) -> Errors:
+    def errors(self, baseline: Baseline) -> Autoregressive:
         scale = self.noise * self.relative_noise[baseline.seen.group]
         sd = scale * np.sqrt(self.outlying / baseline.precision)
-        return Errors(sd, baseline.follows, self.autocorrelation)
+        return Autoregressive(sd, baseline.follows, self.autocorrelation)
 
     def model(self, baseline: Baseline, further: Floats | None = None) -> MixedModel:
         """`further` [row, column] are shared columns with standard normal priors."""
@@ -102,7 +103,8 @@ class Variances:
         if further is not None:
             columns, sd = np.hstack([columns, further]), np.r_[sd, np.ones(further.shape[1])]
         own = baseline.own.columns, self.own_sd(baseline)
-        return MixedModel(baseline.batches, self.errors(baseline), columns, sd, *own)
+        errors = baseline.errors or self.errors(baseline)
+        return MixedModel(baseline.batches, errors, columns, sd, *own)
 
     def updated(
         self, baseline: Baseline, noise: Noise, model: MixedModel, fit: Coefficients, left: Floats
@@ -112,10 +114,15 @@ class Variances:
         shared_part, own_part = model.determined
         shared_squares = (fit.shared[:count, 0] / baseline.shared.sd) ** 2
         own_squares = (fit.own[..., 0] / baseline.own.sd / self._own_factor(baseline)) ** 2
+        shared = self.shared.updated(baseline.shared, shared_squares, shared_part[:count])
+        own = self.own.updated(baseline.own, own_squares.sum(axis=0), own_part.sum(axis=0))
+        if baseline.errors:
+            return replace(self, shared=shared, own=own)
 
         # How far each row's fitted value is uncertain, from a few draws that never change.
         doubt = model.fitted(model.deviations(np.random.default_rng(0), PROBES))
-        white = model.errors.whitened(np.c_[left, doubt])
+        errors = self.errors(baseline)
+        white = errors.whitened(np.c_[left, doubt])
         leverage = np.mean(white[:, 1:] ** 2, axis=1)
         leverage *= (shared_part.sum() + own_part.sum()) / leverage.sum()
         free, squares = np.clip(1 - leverage, 0.02, 1), white[:, 0] ** 2
@@ -124,8 +131,8 @@ class Variances:
 
         relative, outlying, degrees = self.relative_noise, self.outlying, self.degrees
         if noise.by_group:
-            own = np.bincount(group, squares / factor) * relative**2 + NOISE_PRIOR_ROWS
-            relative = np.sqrt(own / (np.bincount(group, free) + NOISE_PRIOR_ROWS))
+            sums = np.bincount(group, squares / factor) * relative**2 + NOISE_PRIOR_ROWS
+            relative = np.sqrt(sums / (np.bincount(group, free) + NOISE_PRIOR_ROWS))
             relative /= np.exp(np.log(relative).mean())
         if noise.heavy_tails:
             plain = squares * outlying / factor * (self.relative_noise / relative)[group] ** 2
@@ -133,10 +140,10 @@ class Variances:
             usual = np.exp(degrees @ np.log(DEGREES))
             outlying = (usual + plain) / (usual + free)
         return type(self)(
-            self.shared.updated(baseline.shared, shared_squares, shared_part[:count]),
-            self.own.updated(baseline.own, own_squares.sum(axis=0), own_part.sum(axis=0)),
+            shared,
+            own,
             max(self.noise * np.sqrt(factor), least),
-            _autocorrelation(model.errors, left, doubt, factor) if noise.autocorrelated else 0.0,
+            _autocorrelation(errors, left, doubt, factor) if noise.autocorrelated else 0.0,
             relative,
             outlying,
             degrees,
@@ -161,7 +168,7 @@ def _degrees(residuals: Floats) -> Floats:
     return odds / odds.sum()  # type: ignore[no-any-return]
 
 
-def _autocorrelation(errors: Errors, left: Floats, doubt: Floats, factor: float) -> float:
+def _autocorrelation(errors: Autoregressive, left: Floats, doubt: Floats, factor: float) -> float:
     """A step of expectation-maximisation, lengthened because most of a step is undone."""
     paths = np.c_[left / np.sqrt(factor), doubt / np.sqrt(doubt.shape[1])]
     later = np.flatnonzero(errors.follows)

@@ -84,6 +84,10 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
         scaled = spend * np.pad(by_week, ((0, 0), (0, 0), (WEEKS_BEFORE, 0)), mode="edge")
         return (baseline + np.tensordot(factors, responses(scaled), 1)).ravel()  # type: ignore[no-any-return]
 
+    def effects(plan: Floats) -> Floats:
+        planned = np.dstack([spend[:, :, :WEEKS_BEFORE], plan.T.reshape(-1, geos, weeks)])
+        return np.tensordot(factors, responses(planned), 1).ravel()
+
     noise = autocorrelated(random.standard_normal((geos, weeks)), settings.noise_autocorrelation)
     revenue = expected(np.ones((geos * weeks, len(CHANNELS))))
     revenue += (settings.noise * baseline.mean(axis=1, keepdims=True) * noise).ravel()
@@ -107,6 +111,7 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
             target="revenue", time="week", channels=list(CHANNELS), controls=["price"], **roles
         ),
         expected=expected,
+        effects=effects,
         parameters=[
             TrueParameter(name="retention", term=name, value=kept)
             for name, kept, gain in zip(CHANNELS, retention, returns, strict=True)

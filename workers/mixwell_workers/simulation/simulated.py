@@ -21,6 +21,8 @@ class Simulated:
     before the data is scaled as its group's first row is."""
     parameters: list[TrueParameter]
     carryover: dict[str, list[float]] = field(default_factory=dict)
+    effects: Callable[[Floats], Floats] | None = None
+    """Where channels add to the target: what any spend [row, channel] would add to each row."""
 
     @cached_property
     def truth(self) -> Truth:

@@ -6,7 +6,12 @@ from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.bayes.amounts.problem import Problem
-from mixwell_workers.bayes.residuals import LEADS, autocorrelation_check, future_exposure_check
+from mixwell_workers.bayes.residuals import (
+    LEADS,
+    autocorrelation_check,
+    count_checks,
+    future_exposure_check,
+)
 from mixwell_workers.regression.landmarks import Landmarks
 
 
@@ -15,8 +20,10 @@ def residual_checks(
 ) -> list[Check]:
     """`effects` [landmark] is the mean over draws."""
     design, pilot = problem.design, problem.pilot
+    if design.model.is_count:
+        return count_checks(design, fitted)
     left = pilot.model.unexplained((pilot.baseline.target - landmarks.curves @ effects)[:, None])
-    checks = [autocorrelation_check(design, left[: pilot.rows])]
+    checks = [autocorrelation_check(design, left[: pilot.rows, 0])]
     if not design.panel.channels:
         return checks
     known = pilot.model.unexplained(pilot.terms(landmarks.mode))

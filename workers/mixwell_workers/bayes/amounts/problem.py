@@ -5,14 +5,17 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr
+from scipy.optimize import brentq
+from scipy.special import ndtr, polygamma
 from scipy.stats import t as student_t
 
 from mixwell.panel.panel import Floats
 from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.columns import Channel
+from mixwell_workers.bayes.amounts.levels import GroupLevels
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import ChannelPrior, channel_priors, share_weights
+from mixwell_workers.regression import counts
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
 from mixwell_workers.regression.landmarks import Measurements
 from mixwell_workers.regression.media import Media, Medium
@@ -45,7 +48,8 @@ class Problem:
         baseline, centres, prior_means = _baseline(design)
         tests = design.lift_tests
         media, measurements = _media(design, priors, tests)
-        noise = Noise(bool(model.autocorrelation), model.likelihood == "student_t", by_group=True)
+        is_correlated = bool(model.autocorrelation) and not model.is_count
+        noise = Noise(is_correlated, model.likelihood == "student_t", by_group=True)
         pilot = Pilot.guessed(baseline, media, noise)
         pooled = learn_pooled(pilot, design.whole, effort=float(not model.prior_only))
         pilot = _with_random_slopes(pooled.pilot) if model.random_slopes else pooled.pilot
@@ -54,6 +58,8 @@ class Problem:
             pilot = replace(pilot, variances=replace(pilot.variances, outlying=ignored))
         elif model.random_slopes:
             pilot = pilot.learned()
+        if isinstance(pilot.baseline, counts.CountBaseline) and tests:
+            measurements = _on_log_scale(design, pilot, pilot.baseline, measurements)
         return cls(design, priors, pilot, pooled.apart, tests, measurements, centres, prior_means)
 
     @property
@@ -64,7 +70,10 @@ class Problem:
 
 def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
     seen, target, stated = design.panel, design.observed, design.model.priors
-    unit, calendar, spread = design.structure.target_unit, design.structure.calendar, target.std()
+    unit, calendar = design.structure.target_unit, design.structure.calendar
+    level, spread = target.mean(), target.std()
+    if design.model.is_count:
+        level, spread = np.log((target.sum() + 0.5) / design.multiplier.sum()), counts.SPREAD
     count = len(seen.control_terms)
     means = design.columns[:, design.columns.shape[1] - design.group_means :]
     prior_means, centres = np.zeros(design.columns.shape[1] + 1), np.zeros(design.columns.shape[1])
@@ -75,10 +84,13 @@ def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
     if stated.intercept:
         prior_means[-1] = stated.intercept.moments[0] / unit
     else:
-        prior_means[-1], centres[:count] = target.mean(), seen.controls.mean(axis=0)
-    controls = seen.controls - centres[:count]
+        prior_means[-1], centres[:count] = level, seen.controls.mean(axis=0)
+    controls = Terms.of(seen.controls - centres[:count], "control", sd)
+    known = controls.columns @ prior_means[:count] + prior_means[-1]
+    if design.model.is_count:
+        return _count_baseline(design, controls, known), centres, prior_means
     columns = [
-        Terms.of(controls, "control", sd),
+        controls,
         calendar_terms(seen, target, calendar),
         Terms.of(means, "group_mean", control_sd(means, means, spread)),
     ]
@@ -92,8 +104,33 @@ def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
     if design.pools_groups:
         guess = stated.group_sd.moments[0] / unit if stated.group_sd else spread
         own = own.with_last(guess, learned=not stated.group_sd)
-    target = target - controls @ prior_means[:count] - prior_means[-1]
-    return replace(baseline, target=target, shared=shared, own=own), centres, prior_means
+    return replace(baseline, target=target - known, shared=shared, own=own), centres, prior_means
+
+
+def _count_baseline(design: Design, controls: Terms, known: Floats) -> Baseline:
+    seen, model, calendar = design.panel, design.model, design.structure.calendar
+    stated, priors = model.priors, {}
+    if model.likelihood == "poisson":
+        priors["dispersion"] = counts.ABSENT
+    elif stated.dispersion:
+        priors["dispersion"] = stated.dispersion.log_moments
+    if stated.group_sd:
+        mean, sd = stated.group_sd.moments
+        shape = brentq(lambda shape: polygamma(1, shape) - mean**2, 1e-9, 1e30, maxiter=500)
+        priors["lasting"] = (-np.log(shape), 2 * sd / mean)
+    exposure = design.timeline.values[design.timeline.slot]
+    usual = counts.usual_exposure(seen, exposure[:, : None if model.group_means else 0])
+    baseline = counts.CountBaseline.around(
+        seen,
+        np.log(design.multiplier) + known,
+        calendar,
+        [controls, counts.calendar_terms(seen, calendar)],
+        counts.Process.guessed(seen, calendar, priors),
+        usual,
+    )
+    if not stated.intercept:
+        return baseline
+    return replace(baseline, shared=baseline.shared.with_last(stated.intercept.moments[1], False))
 
 
 def _media(
@@ -128,6 +165,31 @@ def _media(
         )
     lifts = np.array([test.lift / test.standard_error for test in tests])
     return Media(channels), Measurements(weights, lifts)
+
+
+def _on_log_scale(
+    design: Design, pilot: Pilot, baseline: counts.CountBaseline, tests: Measurements
+) -> Measurements:
+    """Tests of counts, each linearised where its channel would bring just what was measured."""
+    weights, values = [own.toarray() for own in tests.weights], tests.values.copy()
+    pool = baseline.process.waiting(baseline.process.estimate[:, None])[:, 0]
+    moved = GroupLevels.means(baseline) / design.multiplier / (1 + pool / np.exp(baseline.channels))
+    darks = [len(design.whole)] * len(weights)
+    for place, test in enumerate(design.lift_tests):
+        channel, rows = design.panel.channels.index(test.channel), design.tested(test)
+        medium, scores, _ = pilot.media.each(pilot.normals)[channel]
+        dark = darks[channel] + np.arange(len(rows))
+        darks[channel] += len(rows)
+        term = medium.term(medium.shape.at(scores[1:]))[0][:, 0]
+        change, worth = term[rows] - term[dark], weights[channel][place, rows] * moved[rows]
+        # No channel brings all of the events.
+        lift, size = min(values[place], 0.95 * worth[change > 0].sum()), 0.0
+        for _ in range(20):
+            slopes = worth * np.exp(-size * change)
+            size += min((lift - worth.sum() + slopes.sum()) / (slopes @ change), 1 / change.max())
+        weights[channel][place, rows], weights[channel][place, dark] = slopes, -slopes
+        values[place] += size * slopes @ change - lift
+    return Measurements([sparse.csr_array(own) for own in weights], values)
 
 
 def _stated(prior: ChannelPrior) -> Law:

@@ -19,6 +19,8 @@ from mixwell_workers.regression.priors import (
 )
 
 GUESSES = 400
+# The noise of counts is known, as if from so many rows.
+KNOWN_NOISE = 10**6
 # The part of what the data say of a channel alone that is taken to be left by the others.
 VISIBLE = 0.5
 # Chains start this far from the mode, in rough posterior sds.
@@ -46,7 +48,7 @@ def amounts_program(problem: Problem, landmarks: Landmarks, random: np.random.Ge
 
 def _model(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
     design, channels = problem.design, landmarks.media.channels
-    lags = design.structure.max_lag
+    lags, is_known = design.structure.max_lag, bool(landmarks.pilot.baseline.errors)
     data = shape_data(design, problem.priors)
     for index, medium in enumerate(channels):
         if medium.pooled:
@@ -55,11 +57,11 @@ def _model(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
         "landmarks": landmarks.ends[-1],
         "ends": landmarks.ends,
         "lagged_exposure": np.vstack([np.empty((0, lags)), *(own.lagged for own in channels)]).T,
-        "N": 0 if design.model.prior_only else landmarks.pilot.rows,
+        "N": KNOWN_NOISE if is_known else landmarks.pilot.rows * (not design.model.prior_only),
         "equations": len(landmarks.response),
         "root_columns": landmarks.root.T,
         "response": landmarks.response,
-        "rest": landmarks.rest,
+        "rest": KNOWN_NOISE if is_known else landmarks.rest,
         "tests": len(landmarks.measurements),
         "test_columns": landmarks.measured.T,
         "lift": landmarks.measurements,

@@ -11,6 +11,8 @@ from mixwell.panel.panel import Floats, Ints
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.checks import units_check
 from mixwell_workers.bayes.amounts.checks import lift_surprises, residual_checks
+from mixwell_workers.bayes.amounts.jumps import Jumps
+from mixwell_workers.bayes.amounts.levels import GroupLevels
 from mixwell_workers.bayes.amounts.problem import Problem
 from mixwell_workers.bayes.amounts.program import amounts_program
 from mixwell_workers.bayes.chains import Values
@@ -19,6 +21,7 @@ from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Posterior, merged, predicting_draws
 from mixwell_workers.bayes.sampling import Sampler
+from mixwell_workers.regression.counts import CountBaseline
 from mixwell_workers.regression.evidence import evidence
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.mixed import Coefficients
@@ -33,7 +36,9 @@ def sample_amounts(design: Design, request: FitRequest, workspace: Workspace) ->
     problem = Problem.of(design, request.columns.all_channels)
     landmarks = Landmarks.of(problem.pilot, problem.measurements, not design.model.prior_only)
     by_group = _tests_by_group(problem, landmarks)
-    program = amounts_program(problem, _without_own_effects(problem, landmarks, by_group), random)
+    common_effects = _without_own_effects(problem, landmarks, by_group)
+    program = amounts_program(problem, common_effects, random)
+    program = replace(program, refined=partial(_jumped, problem, common_effects, random))
     prepared = perf_counter()
 
     def judge(values: Values) -> Convergence:
@@ -50,19 +55,52 @@ def sample_amounts(design: Design, request: FitRequest, workspace: Workspace) ->
     draws = _draws(problem, drawn, sizes, shapes, per_size, merged(values, "log_noise"), random)
     kept = predicting_draws(design, count)
     total = np.exp(merged(values, "log_total"))
+    baseline, levels, silences = problem.pilot.baseline, None, None
+    movements = landmarks.movements(effects[:, kept], drawn.shared[:, kept], random)
+    if isinstance(baseline, CountBaseline):
+        groups = GroupLevels(baseline, drawn.shared, partial(_added, landmarks, effects, drawn))
+        common = drawn.shared[-1] + problem.prior_means[-1] - problem.centres @ draws.slopes
+        draws = groups.completed(draws, common, design.model.likelihood != "poisson", random)
+        levels = groups.levels((draws.intercepts - common)[:, kept], kept, random)
+        sd = problem.pilot.variances.shared.sd(baseline.shared)
+        movements += baseline.regional_movement(drawn.shared[:, kept], sd)
+        silences = groups.silences()
     return Posterior(
         design,
         problem.priors,
         sampled,
         draws,
         relative_noise=problem.pilot.variances.relative_noise,
-        movements=landmarks.movements(effects[:, kept], drawn.shared[:, kept], random),
+        movements=movements,
+        levels=levels,
+        silences=silences,
         evidence=evidence(landmarks.media, sizes, total),
         lift_surprises=lift_surprises(landmarks),
         checks=units_check(problem.apart),
         residual_checks=partial(residual_checks, problem, landmarks, effects.mean(axis=1)),
         timings={"rough_fit": prepared - started, "sampling": perf_counter() - prepared},
     )
+
+
+def _jumped(
+    problem: Problem, landmarks: Landmarks, random: np.random.Generator, values: Values
+) -> Values:
+    if "relative_delay" not in values:
+        return values
+    sizes, shapes = merged(values, "channel_size").copy(), sampled_shapes(problem, values)
+    total, log_noise = np.exp(merged(values, "log_total")), merged(values, "log_noise")
+    Jumps(landmarks, total, log_noise).move(sizes, shapes, random)
+    delayed = [bool(medium.shape.delay) for medium in landmarks.media.channels]
+    moved = {"channel_size": sizes, "retention": shapes[0], "relative_delay": shapes[1, delayed]}
+    return values | {name: own.T.reshape(values[name].shape) for name, own in moved.items()}
+
+
+def _added(landmarks: Landmarks, effects: Floats, drawn: Coefficients, draws: Ints) -> Floats:
+    """[row, draw] By the channels, with the groups' own departures."""
+    added, own = landmarks.curves @ effects[:, draws], landmarks.pilot.baseline.own.columns
+    for index in range(own.shape[1] - 1):
+        added += own[:, [index]] * drawn.own[:, index, draws][landmarks.pilot.baseline.seen.group]
+    return added
 
 
 def sampled_shapes(problem: Problem, values: Values) -> Floats:

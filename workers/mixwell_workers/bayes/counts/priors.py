@@ -16,7 +16,7 @@ from mixwell_workers.regression.priors import Pair
 SPREAD = 0.5
 # Prior sds in those spreads. The flexible terms start small and widen as the data ask.
 STEADY_SD = {"trend": 3.0, "season": 1.0, "weekday": 1.0, "length": 1.0}
-FLEXIBLE_SD = {"trend_bend": 0.5, "season": 0.05, "holiday": 0.15}
+FLEXIBLE_SD = {"trend_bend": 0.5, "season": 0.05, "holiday": 0.15, "region": 0.5}
 STEADY_HARMONICS = 2
 
 

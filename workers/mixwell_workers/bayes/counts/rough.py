@@ -14,7 +14,6 @@ from mixwell_workers.bayes.counts.priors import Priors
 from mixwell_workers.bayes.counts.shapes import ShapeSpace
 from mixwell_workers.bayes.counts.working import Working
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.bayes.residuals import lag_correlations
 
 ROUNDS = 10
 # In these rounds each channel tries shapes: so many from its prior, and so many near the best.
@@ -73,8 +72,6 @@ class RoughFit:
                         self._search(space, random, *SEARCHES[round_])
                     self._solve()
                 self._update()
-            if model.autocorrelation and self.spaces:
-                self.tempering = 1 / self._variance_inflation()
         self._solve()
         scales = [self._fraction_scales(space, random) for space in self.spaces]
         self.fraction_scales = np.reshape(scales, (-1, 2))
@@ -178,18 +175,6 @@ class RoughFit:
         weight = (1 + mean / self.dispersion) ** -2
         excess = weight @ ((design.observed - mean) ** 2 - mean) / (weight @ mean**2)
         self.dispersion = 1 / max(excess, 0.01 / max(mean.mean(), 1))
-
-    def _variance_inflation(self) -> float:
-        """How far autocorrelated residuals raise the variance of a channel's coefficient."""
-        self._solve()
-        residual = self.working.split((self.working.response - self.link)[:, None])[0]
-        lags = max(2 * self.design.structure.max_lag, 10)
-        in_residual = lag_correlations(self.design, residual, lags)
-        if in_residual[0, 0] < 2 / np.sqrt(len(residual)):
-            return 1.0
-        terms = self.working.split(self.columns[:, self.first_channel :])[0]
-        products = in_residual * lag_correlations(self.design, terms, lags)
-        return max(1 + 2 * float(products.sum(axis=0).max()), 1.0)
 
 
 def _inverse(precision: Floats) -> Floats:

@@ -12,7 +12,6 @@ from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.counts.priors import Priors
-from mixwell_workers.bayes.counts.residuals import residual_checks
 from mixwell_workers.bayes.counts.rough import RoughFit
 from mixwell_workers.bayes.counts.shapes import PARAMETERS
 from mixwell_workers.bayes.counts.stan_data import stan_data
@@ -20,6 +19,7 @@ from mixwell_workers.bayes.counts.starts import Starts
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Posterior, convergence_of, merged, quantities
+from mixwell_workers.bayes.residuals import count_checks
 from mixwell_workers.bayes.sampling import Program, Sampler
 from mixwell_workers.work import Workspace
 
@@ -57,7 +57,7 @@ def sample_counts(design: Design, request: FitRequest, workspace: Workspace) -> 
         evidence=_evidence(rough, draws.thinned(100)),
         lift_surprises=None,
         checks=[],
-        residual_checks=partial(residual_checks, rough),
+        residual_checks=partial(count_checks, design),
         timings={"rough_fit": prepared - started, "sampling": perf_counter() - prepared},
     )
 

@@ -1,0 +1,79 @@
+"""Health checks on what a fit of counts leaves unexplained, in either family."""
+
+import numpy as np
+
+from mixwell.panel.panel import Floats
+from mixwell.schemas.results import Check
+from mixwell_workers.analysis.checks import about, judged, z_limit
+from mixwell_workers.analysis.fitted import FittedRows
+
+TOLERABLE_DISPERSION = 1.2
+# Exposure is compared with the results of so many periods before it.
+LOOKED_BACK = (1, 4)
+# Stretches of this many periods are taken to be independent.
+STRETCH = 13
+
+
+def pearson_residuals(fitted: FittedRows) -> Floats:
+    """[row] Zero where the target is missing."""
+    return np.nan_to_num(fitted.panel.target - fitted.mean) / np.sqrt(fitted.mean + 1e-3)
+
+
+def dispersion_check(fitted: FittedRows, is_poisson: bool) -> Check:
+    panel, seen = fitted.panel, fitted.panel.observed
+    free = max(seen.sum() - len(panel.group_names) - len(panel.control_terms), 1)
+    ratio = float((pearson_residuals(fitted) ** 2).sum() / free)
+    fact = f"Counts vary {ratio:.2f} times as much as Poisson counts would."
+    if not is_poisson:
+        return judged("dispersion", ratio, f"{fact} The negative binomial allows for it.", [])
+    is_clear = ratio - 1 > z_limit(1) * np.sqrt((2 + 1 / fitted.mean[seen]).sum()) / free
+    if not is_clear or ratio < TOLERABLE_DISPERSION:
+        return judged("dispersion", ratio, fact, [])
+    advice = f"{fact} The intervals are too narrow. Use the `negative_binomial` likelihood."
+    return Check(
+        name="dispersion", verdict="review" if ratio < 4 else "fail", message=advice, value=ratio
+    )
+
+
+def feedback_check(fitted: FittedRows, is_allowed_for: bool) -> Check:
+    """Whether exposure follows results, which a model with fixed levels reads as an effect."""
+    if is_allowed_for:
+        allowed = "Exposure may follow earlier results, as each group's level allows for those."
+        return judged("future_exposure", None, allowed, [])
+    found = [_with_recent(fitted, fitted.panel.exposure, periods) for periods in LOOKED_BACK]
+    scores = np.abs(found).max(axis=0)
+    limit = z_limit(len(LOOKED_BACK) * len(scores))
+    names = [name for name, z in zip(fitted.panel.channels, scores, strict=True) if z > limit]
+    concerns = about(
+        names,
+        "The exposure of {} follows earlier results, and this model cannot tell that from an "
+        "effect. Do not rely on its ROI. The `bayes` family can, with a time column and its "
+        "`autocorrelation` left on.",
+    )
+    fine = "Exposure does not follow earlier results."
+    return judged("future_exposure", scores.max(), fine, concerns, names)
+
+
+def drift_check(fitted: FittedRows) -> Check:
+    """For a model in which each group keeps one level."""
+    residuals = np.tanh(pearson_residuals(fitted) / 3)[:, None]
+    [z] = _with_recent(fitted, residuals, LOOKED_BACK[-1])
+    concern = (
+        "Groups' rates drift, and this family keeps each at one level. It cannot tell how a group "
+        "stands now, so its forecasts and intervals are too sure. The `bayes` family follows them."
+    )
+    return judged("drift", z, "Groups' rates are steady.", [concern] if z > z_limit(1) else [])
+
+
+def _with_recent(fitted: FittedRows, columns: Floats, periods: int) -> Floats:
+    """[column] The z of its covariance, within groups, with the residuals of the periods before."""
+    group, rows = fitted.panel.group, np.arange(len(columns))
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    means = np.add.reduceat(columns, first) / np.bincount(group)[:, None]
+    # One wild count must not decide.
+    tamed = np.tanh(pearson_residuals(fitted) / 3)
+    running = np.r_[0, np.cumsum(tamed - (np.bincount(group, tamed) / np.bincount(group))[group])]
+    recent = running[rows] - running[np.maximum(rows - periods, first[group])]
+    stretches = np.flatnonzero((rows - first[group]) % STRETCH == 0)
+    sums = np.add.reduceat((columns - means[group]) * recent[:, None], stretches)
+    return sums.sum(axis=0) / (np.linalg.norm(sums, axis=0) + 1e-300)  # type: ignore[no-any-return]
