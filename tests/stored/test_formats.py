@@ -78,3 +78,14 @@ def test_a_result_of_a_later_release_is_refused(tmp_path):
         fit = api.read("/v1/jobs", kind="fit")["items"][0]["id"]
         refused = api.post("/v1/scenarios", json={"fit_id": fit})
     assert refused.is_client_error and "Upgrade Mixwell" in refused.text
+
+
+def test_a_stored_fit_breaks_down(old, fit_id):
+    breakdown = old.run("breakdowns", {"fit_id": fit_id, "by": "quarter"})
+    parts, actual = old.table(breakdown, "parts"), old.table(fit_id, "fitted")["actual"]
+    assert parts["mean"].sum() == pytest.approx(actual.sum())
+    contribution = old.result(fit_id)["channels"][0]["contribution"]["mean"]
+    assert old.table(breakdown, "returns").filter(term="tv")["contribution"].sum() == pytest.approx(
+        contribution
+    )
+    assert "<svg" in old.get(f"/v1/jobs/{breakdown}/report").text

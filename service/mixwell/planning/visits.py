@@ -6,10 +6,9 @@ import numpy as np
 
 from mixwell.ingest.findings import Findings
 from mixwell.panel.panel import Floats, Ints, Panel
+from mixwell.planning.horizon import MOST_VISITS_IN_A_ROW, are_visits
 from mixwell.planning.situation import Situation, check_channels
 from mixwell.schemas.allocations import Capacity
-
-MOST_IN_A_ROW = 20
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,10 @@ def prepare_visits(
         if not own.any():
             message = f"`{name}` is zero in all the fit's rows, so its effect is unknown."
             findings.error("unknown_return", message, field)
-        elif (own % 1).any() or own.max() > MOST_IN_A_ROW:
+        elif not are_visits(own):
             message = (
-                f"`{name}` is not a count of visits: whole numbers of up to {MOST_IN_A_ROW} in a "
-                "row. Allocate it with a `budget`."
+                f"`{name}` is not a count of visits: whole numbers of up to {MOST_VISITS_IN_A_ROW} "
+                "in a row. Allocate it with a `budget`."
             )
             findings.error("not_visits", message, field)
         elif not now and capacity.total is None and capacity.per_period is None:

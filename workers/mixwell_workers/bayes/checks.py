@@ -1,6 +1,5 @@
 """Health checks on the chains and on what the posterior learned."""
 
-from dataclasses import replace
 
 import numpy as np
 from scipy.stats import beta
@@ -9,8 +8,8 @@ from mixwell.ingest.findings import figure
 from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check, Verdict
 from mixwell_workers.analysis.checks import about, coverage_check, judged
-from mixwell_workers.analysis.counterfactual import totals
 from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout
+from mixwell_workers.analysis.lift import modelled_lift
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import (
     GOOD_ESS,
@@ -108,10 +107,7 @@ def _surprises_after_fitting(posterior: Posterior, model: BayesFitted) -> Floats
     """[test] The fit has been drawn towards each test, so what it leaves has a smaller sd."""
     panel, found = posterior.design.whole, []
     for test in posterior.design.lift_tests:
-        rows = panel.rows_in(test, test.groups)
-        dark = np.outer(rows, np.array(panel.channels) == test.channel)
-        without = replace(panel, exposure=panel.exposure * ~dark)
-        lift = (totals(model, panel, rows) - totals(model, without, rows))[0, 0]
+        lift = modelled_lift(model, panel, test)
         left = max(1 - lift.var() / test.standard_error**2, 0.05)
         found.append((test.lift - lift.mean()) / test.standard_error / np.sqrt(left))
     return np.array(found)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from mixwell.panel.panel import Floats
 from mixwell.planning.scenarios import Scenario, rows_to_come
 from mixwell.schemas.base import Estimate, Time, Window, settled
 from mixwell.schemas.scenarios import Goal, GoalResult, LikelyTime
@@ -14,7 +15,7 @@ from mixwell_workers.analysis.model import FittedModel
 
 
 def judge_goal(
-    model: FittedModel, scenario: Scenario, goal: Goal, cores: int = 1
+    model: FittedModel, scenario: Scenario, goal: Goal, cores: int = 1, misses: Floats | None = None
 ) -> tuple[GoalResult, pl.DataFrame]:
     """The goal is resolved. Events are units of the target, whatever their value."""
     interval, seed = settled(scenario.request.interval), settled(scenario.request.seed)
@@ -22,7 +23,7 @@ def judge_goal(
     plan = replace(scenario.changed, value=np.ones(len(scenario.changed)))
     rows = rows_to_come(scenario.situation)
     times, moment = np.unique(plan.time[rows]), numbered(plan.time.astype(np.int64), rows)
-    [sums] = Forecast.of(model, plan, plan, rows, [moment], interval, seed, cores).sums
+    [sums] = Forecast.of(model, plan, plan, rows, [moment], interval, seed, cores, misses).sums
     expected, seen = so_far + sums[:2].cumsum(axis=1)
     probability = np.logical_or.accumulate(seen >= goal.events).mean(axis=1)
     mean, (lower, upper) = expected.mean(axis=1), ends(seen, interval)
