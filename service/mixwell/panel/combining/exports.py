@@ -198,7 +198,9 @@ def _names(roles: Roles, name: str, field: str) -> pl.Series | None:
 
 def _warn_of_repeats(roles: Roles) -> None:
     columns = {str(place): cells for place, cells in enumerate(by_name(roles.table).values())}
-    if len(repeats := (~pl.DataFrame(columns).hash_rows().is_first_distinct()).arg_true()):
+    hashes = pl.DataFrame(columns).hash_rows()
+    if hashes.n_unique() < len(hashes):
+        repeats = (~hashes.is_first_distinct()).arg_true()
         message = (
             f"Counted again: {counted(len(repeats), 'row')} the same as an earlier one, first "
             f"{roles.place(repeats[0])}. If two exports overlap, remove the repeats."

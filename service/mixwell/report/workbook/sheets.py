@@ -29,7 +29,9 @@ _LEGEND = (
 def write_workbook(outputs: Outputs, path: Path) -> None:
     schema = load(KINDS[outputs.kind].summary)
     summary = schema.model_validate_json(outputs.document("summary")).model_dump()
-    settings = [*leaves({"id": outputs.job.id} | {key: summary.pop(key) for key in _SETTINGS})]
+    settings = [
+        *leaves({"id": outputs.job.id} | {key: summary.pop(key, None) for key in _SETTINGS})
+    ]
     blocks, remarks = _findings(outputs), [_LEGEND]
     sheets = [*_of_documents(outputs, summary), *_of_tables(outputs, remarks)]
     with Book(path, blocks[0][0]) as book:
