@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.harness import service
 from benchmarks.upload import best_time
 from mixwell.report.workbook.writing import Book, Sheet
-from mixwell.stack import local_stack
-from tests.support.api import Api
 
 WEEKS = 156
 # Groups, channels, and campaigns of each channel.
@@ -66,13 +65,7 @@ def workbook(path, ads):
 
 
 def main() -> None:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        (Path(folder) / "log").open("w") as log,
-        local_stack(Path(folder) / "data", log=log) as url,
-        Api(url) as api,
-    ):
-        time.sleep(5)  # The worker finishes its imports once it is idle.
+    with service() as api, tempfile.TemporaryDirectory() as folder:
         for size in SIZES:
             ads, sales = exports(*size)
             whole = combiner(api, ads, sales)

@@ -199,6 +199,18 @@ def test_appended_values_win_and_a_channel_with_no_rows_spent_nothing():
     assert "nor the new sources have 1 week (2024-01-29)" in told(later)
 
 
+def test_a_channel_whose_cost_is_blank_throughout_is_never_taken_for_zero():
+    cost = pl.when(pl.col("channel") == "search").then("cost")
+    unknown = ads(22, 28).with_columns(cost=cost), PIVOT
+    assert "blank throughout: `tv`" in told(combined(unknown))
+    assert columns(combined(unknown, append_to=combined((ads(), PIVOT))))["tv"] == [
+        70,
+        70,
+        70,
+        None,
+    ]
+
+
 def test_an_uploaded_table_keeps_its_own_way_of_dating_when_it_is_appended_to(refusal):
     table = sales(6, 13, time="W/E")
     daily = frame("date revenue", ((jan(day), 1) for day in range(10, 23)))

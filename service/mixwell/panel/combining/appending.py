@@ -1,6 +1,5 @@
 """Newly combined periods join an earlier dataset, and win where both have a value."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -75,7 +74,7 @@ def appended(
             lacking.setdefault(ONLY[side].format("zero" if is_zero else "blank"), []).append(name)
         elif (differs := _differs(before, series)).any():
             restated[name] = differs
-        columns[name] = replace(column, cells=series)
+        columns[name] = Column(series, column.notes, column.pivot or older.get(name, column).pivot)
     added = rows.filter(pl.col("old").is_null())
     notes.append(f"Added {counted(added.height, 'row')} to {earlier.title}.")
     if strangers := sorted({*added["group"]} - {*old["group"].unique()}):
@@ -116,5 +115,6 @@ def _dated(stored: Stored, earlier: Export) -> pl.Expr:
         return pl.col("start")
     if earlier.source.period == "month" and (days == days.dt.month_end()).all():
         return pl.col("start").dt.month_end()
-    offset: timedelta = days[0] - earlier.entries["day"][0]
+    row, first_day = earlier.entries.select("row", "day").row(0)
+    offset: timedelta = days[row - 1] - first_day
     return pl.col("start") + offset

@@ -53,6 +53,9 @@ def combine(
     if stored and earlier:
         limits.check_shape(stored.table.height, len({*stored.table.columns, *names}))
         rows, columns = appended(stored, earlier, rows, columns, calendar, notes)
+    if empty := [name for name, column in columns.items() if not column.cells.count()]:
+        notes.append(f"Left out, as they are blank throughout: {listed(empty)}.")
+        columns = {name: column for name, column in columns.items() if name not in empty}
     keys = {time: rows["start"]} | ({group: rows["group"]} if group else {})
     table = pl.DataFrame(keys | {name: column.cells for name, column in columns.items()})
     limits.check_shape(*table.shape)

@@ -33,7 +33,7 @@ def columns_of(
     tally, origin = Tally(rows, entries, export.names), entries["row"].to_numpy() - 1
     counts, groups = tally.sums(), np.bincount(row)
     notes += _gaps(export, rows.filter(counts.sum(axis=0) == 0), entries, calendar)
-    columns, empty, is_merged = {}, [], counts.max() > 1
+    columns, is_merged = {}, counts.max() > 1
     for value, amounts in export.numbers.items():
         is_mean = value in (source.averages or ())
         sums = tally.sums(np.nan_to_num(amounts[origin]))
@@ -41,7 +41,7 @@ def columns_of(
         cells = sums / (np.where(known, known, np.nan) if is_mean else parts * groups)
         is_empty = (counts.sum(axis=1) > 0) & (known.sum(axis=1) == 0)
         has_blanks = (known < counts) & ~is_empty[:, None] & (not is_mean)
-        cells[has_blanks | ((counts == 0) & (not export.has_zeros))] = np.nan
+        cells[has_blanks | is_empty[:, None] | ((counts == 0) & (not export.has_zeros))] = np.nan
         if has_blanks.any():
             notes.append(
                 f"{title} has blanks in `{value}`, so its sums are blank in "
@@ -51,24 +51,20 @@ def columns_of(
         for index, name in enumerate(export.names):
             where = f", where `{source.names_from}` is `{name}`" if name else ""
             note = f"The {'mean' if is_mean else 'sum'} of `{value}` in {title}{where}."
-            pivot = export.pivot(value) if name and export.has_zeros and not is_mean else None
-            if is_empty[index]:
-                empty.append(export.column(name, value))
-            else:
-                series = pl.Series(cells[index, row], nan_to_null=True)
-                # Or a sum of cents would end in 0000001.
-                series = narrowed(series.round_sig_figs(14) if is_merged else series)
-                columns[export.column(name, value)] = Column(series, [note], pivot)
+            is_pivot = name and export.has_zeros and not (is_mean or is_empty[index])
+            series = pl.Series(cells[index, row], nan_to_null=True)
+            # Or a sum of cents would end in 0000001.
+            series = narrowed(series.round_sig_figs(14) if is_merged else series)
+            pivot = export.pivot(value) if is_pivot else None
+            columns[export.column(name, value)] = Column(series, [note], pivot)
     if groups.max() > 1 and {*export.numbers} - {*(source.averages or ())}:
         notes.append(f"{title} has no `group`, so its sums are split evenly among the groups.")
     if source.averages and is_merged:
         notes.append(f"{title}: Averaged, not summed: {listed(source.averages)}. See `averages`.")
-    if empty:
-        notes.append(f"Left out, as they are blank throughout: {listed(empty)}.")
     for value, texts in export.texts.items():
-        found = keys.join(entries.unique(KEYS, keep="last"), KEYS, "left", maintain_order="left")
+        matched = keys.join(entries.unique(KEYS, keep="last"), KEYS, "left", maintain_order="left")
         note = f"`{value}` in {title}."
-        columns[export.column("", value)] = Column(texts.gather(found["row"] - 1), [note])
+        columns[export.column("", value)] = Column(texts.gather(matched["row"] - 1), [note])
     return columns
 
 

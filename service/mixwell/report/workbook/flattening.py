@@ -37,6 +37,8 @@ def rows_of(records: Sequence[Record]) -> list[Row]:
     """All with the same keys. An estimate `roi` becomes `roi`, `roi_lower` and `roi_upper`."""
     rows = [row for record in records for row in _rows(record, "")]
     keys = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
+    if next(iter(keys), None) == "mean":  # An estimate with labels, which belong before it.
+        keys = {key: None for key in keys if key not in ("mean", "lower", "upper")} | keys
     return [{key: row.get(key) for key in keys} for row in rows]
 
 
