@@ -1,5 +1,6 @@
 from dataclasses import fields
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 from mixwell.ingest.limits import Limits
 from mixwell.models.preparation import prepare
 from mixwell.panel.assembly import assemble
+from mixwell.panel.storage import FittedData
 from mixwell.planning.plans import with_plan
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.fits import FitRequest
@@ -240,7 +242,8 @@ def plan():
 
 def planned(table, plan, **roles):
     fitted = prepare(table, request({"history": "steady"}, controls=["event"], **roles))
-    return with_plan(fitted.panel, fitted.request, table, plan)
+    data = FittedData.of(fitted.panel, table)
+    return with_plan(SimpleNamespace(panel=fitted.panel, request=fitted.request, data=data), plan)
 
 
 def test_a_plan_continues_the_fitted_periods_and_may_open_groups(table, plan):
