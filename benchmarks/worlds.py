@@ -44,9 +44,9 @@ def reference(name):
     return pl.read_csv(Path(os.environ["MIXWELL_REFERENCE_DATA"]) / name, try_parse_dates=True)
 
 
-def retailer(seed):
+def retailer(seed, weeks=156):
     """All ten channels, on one of the five series in turn."""
-    return _national(f"retailer_{seed}", seed, np.random.default_rng([1, seed]), 10, 156)
+    return _national(f"retailer_{seed}", seed, np.random.default_rng([1, seed]), 10, weeks)
 
 
 def placebo(seed):
@@ -97,6 +97,7 @@ def own(seed, **settings):
         made.columns.model_dump(exclude_defaults=True),
         {channel.channel: channel.contribution for channel in made.truth.channels},
         {name: made.table[name].sum() for name in made.columns.channels},
+        made.effects,
     )
 
 

@@ -83,10 +83,11 @@ _ROWS = (
         request="schemas.scenarios:ScenarioRequest",
         summary="schemas.scenarios:ScenarioSummary",
         check="planning.scenarios:prepare_scenario",
-        opening="report.opening:scenario_opening",
+        opening="report.decision_findings:scenario_opening",
         report="report.decisions:scenario_report",
         examples={
             "No CRA visits at all": {"fit_id": "FIT_ID", "scale": {"cra": 0}},
+            "The next 13 weeks": {"fit_id": "FIT_ID", "horizon": 13},
             "No MSL visits in weeks 5 to 8": {
                 "fit_id": "FIT_ID",
                 "changes": [{"channel": "msl", "scale": 0, "start": 5, "end": 8}],
@@ -99,7 +100,7 @@ _ROWS = (
         request="schemas.allocations:AllocationRequest",
         summary="schemas.allocations:AllocationSummary",
         check="planning.allocations:prepare_allocation",
-        opening="report.opening:allocation_opening",
+        opening="report.decision_findings:allocation_opening",
         report="report.decisions:allocation_report",
         examples={
             "The same spend, better split": {

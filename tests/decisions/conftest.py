@@ -29,6 +29,10 @@ MODELS = {
 FUTURE_WEEKS = 13
 
 
+def same(one, other):
+    return one.model_dump() == pytest.approx(other.model_dump(), rel=1e-9, abs=1e-6)
+
+
 @dataclass(frozen=True)
 class Fit:
     """A fit to all but the last weeks of a simulation, and the questions that it can be asked."""

@@ -14,6 +14,7 @@ from mixwell_workers.analysis.decisions.outcome import Outcomes
 from mixwell_workers.analysis.decisions.response import Response
 from mixwell_workers.analysis.decisions.separable import best_on_curves
 from mixwell_workers.simulation.generate import simulate
+from tests.decisions.conftest import same
 
 FIXED = {"min_scale": 1, "max_scale": 1}
 
@@ -24,10 +25,6 @@ def by_name(result):
 
 def scales(result):
     return {own.channel: own.scale for own in result.summary.channels if own.current}
-
-
-def same(one, other):
-    return one.model_dump() == pytest.approx(other.model_dump(), rel=1e-9, abs=1e-6)
 
 
 def test_an_allocation_s_gain_equals_the_scenario_of_its_plan(revenue, sites, priced):

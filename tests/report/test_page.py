@@ -67,7 +67,7 @@ def test_hostile_names_stay_text_and_twenty_channels_stay_on_the_page(opened, ho
     ("kind", "expected"),
     [
         ("scenario", ["forecast", "difference", "groups"]),
-        ("allocation", ["allocation", "response", "groups"]),
+        ("allocation", ["allocation", "response", "groups", "frontier"]),
         ("comparison", ["shares", "roi", "contributions"]),
     ],
 )

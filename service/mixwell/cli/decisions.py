@@ -35,6 +35,9 @@ commands = typer.Typer()
 Plan = Annotated[
     Path | None, typer.Option(help="A file of future rows, with the fit's columns and no target.")
 ]
+Horizon = Annotated[
+    int | None, typer.Option(help="Build so many future periods. A plan may then be partial.")
+]
 Start = Annotated[str | None, typer.Option(help="The first period that counts.")]
 End = Annotated[str | None, typer.Option(help="The last period that counts.")]
 Groups = Annotated[list[str] | None, typer.Option(help="Only these sites or geos.")]
@@ -45,10 +48,12 @@ def scenario(
     context: typer.Context,
     fit: FitId,
     scale: Annotated[
-        list[str] | None, typer.Option(metavar="CHANNEL=FACTOR", help="Multiply a channel.")
+        list[str] | None,
+        typer.Option(metavar="NAME=FACTOR", help="Multiply a channel or a control."),
     ] = None,
+    horizon: Horizon = None,
     plan: Plan = None,
-    goal: Annotated[float | None, typer.Option(help="With a plan: a total to reach.")] = None,
+    goal: Annotated[float | None, typer.Option(help="With a future: a total to reach.")] = None,
     by: Annotated[str | None, typer.Option(help="The goal's deadline.")] = None,
     start: Start = None,
     end: End = None,
@@ -63,7 +68,7 @@ def scenario(
 ) -> None:
     """Predict a changed past or a future plan.
 
-    For example: mixwell scenario last --scale tv=0 search=1.2
+    For example: mixwell scenario last --horizon 13 --scale tv=0 search=1.2
     """
     with connected(url, data_dir, as_json) as client:
         fields = {
@@ -82,10 +87,20 @@ def allocate(
     target: Annotated[
         float | None, typer.Option(help="Instead, the least spend that reaches this total.")
     ] = None,
+    target_roi: Annotated[
+        float | None, typer.Option(help="Instead, the most spend whose total ROI is this.")
+    ] = None,
+    flighting: Annotated[
+        bool, typer.Option("--flighting", help="Also choose when and where to spend.")
+    ] = False,
+    caution: Annotated[
+        float | None, typer.Option(help="0 to 1: trade expected gain for a safer lower end.")
+    ] = None,
     visits: Annotated[
         list[str] | None,
         typer.Option(metavar="CHANNEL=COUNT", help="Instead, place this many whole visits."),
     ] = None,
+    horizon: Horizon = None,
     plan: Plan = None,
     start: Start = None,
     end: End = None,
@@ -100,12 +115,15 @@ def allocate(
 ) -> None:
     """Find the best use of a budget, or of a number of visits.
 
-    For example: mixwell allocate last --budget 2000000 --set bounds.tv.min=300000
+    For example: mixwell allocate last --horizon 13 --budget 2000000 --set bounds.tv.min=300000
     """
     with connected(url, data_dir, as_json) as client:
         totals = pairs(visits, "--visits", "cra=40").items()
         capacities = {channel: {"total": total} for channel, total in totals}
         fields = {"budget": budget, "target": target, "visits": capacities or None}
+        fields |= {"target_roi": target_roi, "caution": caution}
+        # An object keeps the limits that `--set` or a request file has given.
+        fields["flighting"] = {} if flighting else None
         ask(client, "allocation", fields | _question(client, context.params), context.params)
 
 
@@ -114,6 +132,7 @@ def _question(client: "Client", given: dict[str, Any]) -> Request:
     return {
         "fit_id": find(client, given["fit"], "fit").id,
         "dataset_id": plan and plan.id,
+        "horizon": given["horizon"],
         "window.start": literal(given["start"]),
         "window.end": literal(given["end"]),
         "groups": names(given["groups"] or None),

@@ -9,7 +9,7 @@ from scipy import sparse
 from mixwell.ingest.findings import Findings, did_you_mean, listed
 from mixwell.panel.panel import Floats
 from mixwell.planning.constraints import BINDING, Constraints, membership
-from mixwell.planning.flighting import cells_of, stated_flights, within_data
+from mixwell.planning.flighting import Seen, cells_of, stated_flights
 from mixwell.planning.headroom import headroom
 from mixwell.planning.situation import Situation, check_channels
 from mixwell.planning.spending import Spending
@@ -106,13 +106,13 @@ class Allowance:
         if spending.is_by_channel:
             return Constraints.of(cells)
         shrunk = (lower / self.channels.unit)[spending.channel] * spending.current
+        grown = (upper / self.channels.unit)[spending.channel]
         if not spending.by_period:
-            grown = np.maximum(upper / self.channels.unit, MOST_SCALE)[spending.channel]
+            grown = np.maximum(grown, MOST_SCALE)
             is_unused = self.channels.current[spending.channel] == 0
             most = grown * np.where(is_unused, spending.usual, spending.current)
             return Constraints.of(cells, np.minimum(shrunk, LEAST_SCALE * spending.current), most)
-        least, limits = self._within_data
-        limits += Constraints.of(cells, np.minimum(least, shrunk))
+        limits = self._seen.limits(shrunk, spending.current, grown * spending.current)
         if spending.local:
             groups = spending.sums(np.array(True), panel.group[:, None], len(panel.group_names))
             now = np.where(groups @ spending.current > 0, groups @ spending.current, np.nan)
@@ -123,8 +123,8 @@ class Allowance:
         return limits
 
     @cached_property
-    def _within_data(self) -> tuple[Floats, Constraints]:
-        return within_data(self.spending)
+    def _seen(self) -> Seen:
+        return Seen.of(self.spending)
 
 
 def prepare_budget(

@@ -1,5 +1,7 @@
 """When and where spend may go: what the user rules out, and what the data cannot speak for."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -73,38 +75,60 @@ def stated_flights(
     return found
 
 
-def within_data(spending: Spending) -> tuple[Floats, Constraints]:
-    """For cells by period: the least that is usual for each, and limits on the most.
+@dataclass(frozen=True)
+class Seen:
+    """What the fit saw of each cell's exposure and of each row's adstock, for cells by period.
 
-    A model knows little of its rarest periods, which are often one season's. So a period's exposure
-    and its adstock stay within what is common in the group, unless the current plan's do not.
+    A model knows little of its rarest periods, which are often one season's. So spend may move
+    anywhere within what is common in a group, but go further only where the current plan does.
     """
-    situation, cells = spending.situation, len(spending.current)
-    panel, counted, past = situation.panel, situation.counted, situation.given & ~situation.planned
 
-    def quantile(values: Floats, rows: Mask, part: float) -> Floats:
-        """[counted row] Within its group. A new group is the median one."""
-        seen = pl.DataFrame({"group": panel.group[rows], "value": values[rows]})
-        found = seen.group_by("group").agg(pl.col("value").quantile(part, "linear"))
-        by_group = np.full(len(panel.group_names), np.median(found["value"]) if rows.any() else 0.0)
-        by_group[panel.group[past]] = 0
-        by_group[found["group"]] = found["value"]
-        return by_group[panel.group[counted]]
+    least: Floats
+    """[cell] The low end of what is common."""
+    common: Constraints
+    largest: Floats
+    """[limit] The upper ends of `common`, had they been set by the largest period."""
 
-    least, most, limits = np.full(cells, np.inf), np.full(cells, np.inf), []
-    for channel, weights in enumerate(spending.carryover(situation.given)):
-        exposure, stock = panel.exposure[:, channel], np.zeros(len(panel))
-        stock[situation.given] = weights @ exposure
-        cell, bought = spending.cell[counted, channel], spending.bought[counted, channel]
-        active, buys = past & (exposure > 0), bought > 0
-        for ends, rows, part in ((least, past, RARE), (most, active, 1 - RARE)):
-            np.minimum.at(ends, cell[buys], quantile(exposure, rows, part)[buys] / bought[buys])
-        weights = weights[counted[situation.given]]
-        room = quantile(stock, active, 1 - RARE) - weights @ (exposure * ~counted)
-        limits.append(Constraints.of(weights @ spending.exposure(channel), upper=room))
-    least[np.isinf(least)], most[np.isinf(most)] = 0, 0
-    each = Constraints.of(sparse.eye_array(cells, format="csr"), upper=most)
-    return least, sum(limits, each).admitting(spending.current)
+    @classmethod
+    def of(cls, spending: Spending) -> "Seen":
+        situation, cells = spending.situation, len(spending.current)
+        panel, counted, given = situation.panel, situation.counted, situation.given
+        past, highs = given & ~situation.planned, (1 - RARE, 1.0)
+        ends, sums, room = np.full((3, cells), np.inf), [sparse.eye_array(cells)], []
+        for channel, weights in enumerate(spending.carryover(given)):
+            exposure, stock = panel.exposure[:, channel], np.zeros(len(panel))
+            stock[given], weights = weights @ exposure, weights[counted[given]]
+            active, bought = past & (exposure > 0), spending.bought[:, channel]
+            levels = [_quantile(panel, exposure, past, past, RARE)]
+            levels += [_quantile(panel, exposure, past, active, part) for part in highs]
+            buys = bought > 0
+            for end, level in zip(ends, levels, strict=True):
+                np.minimum.at(end, spending.cell[buys, channel], level[buys] / bought[buys])
+            sums.append(weights @ spending.exposure(channel))
+            stocks = [_quantile(panel, stock, past, active, part)[counted] for part in highs]
+            room.append(stocks - weights @ (exposure * ~counted))
+        ends[np.isinf(ends)] = 0
+        common, largest = np.hstack([ends[1:], *room])
+        return cls(
+            ends[0], Constraints.of(sparse.vstack(sums, format="csr"), upper=common), largest
+        )
+
+    def limits(self, shrunk: Floats, current: Floats, grown: Floats) -> Constraints:
+        """Each is [cell]: the current calendar, and the same at its channel's two ends."""
+        scaled = np.minimum(self.common.matrix @ grown, self.largest)
+        most = replace(self.common, upper=np.maximum(self.common.upper, scaled))
+        cells = sparse.eye_array(len(current), format="csr")
+        return most.admitting(current) + Constraints.of(cells, np.minimum(self.least, shrunk))
+
+
+def _quantile(panel: Panel, values: Floats, past: Mask, rows: Mask, part: float) -> Floats:
+    """[row] Of these rows within its group. A group with no past is the median one."""
+    seen = pl.DataFrame({"group": panel.group[rows], "value": values[rows]})
+    found = seen.group_by("group").agg(pl.col("value").quantile(part, "linear"))
+    by_group = np.full(len(panel.group_names), np.median(found["value"]) if rows.any() else 0.0)
+    by_group[panel.group[past]] = 0
+    by_group[found["group"]] = found["value"]
+    return by_group[panel.group]
 
 
 def _flighting(request: AllocationRequest) -> Flighting:

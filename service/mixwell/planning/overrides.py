@@ -32,6 +32,8 @@ def overridden(
     rows = keys.with_row_index("built")
     given: dict[str, pl.Series] = {}
     if plan is not None:
+        if plan.is_empty():
+            raise invalid("no_rows", "The plan has no rows.", FIELD)
         has_groups = columns.group in plan.columns
         roles = Roles(plan, findings, columns.time, columns.group if has_groups else None, "plan")
         rows = _matched(fit, rows, roles)
@@ -70,15 +72,16 @@ def _matched(fit: StoredFit, built: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     """Each row's `group` and `time`, and its place in the plan that is `built` or `given`."""
     panel, grid = fit.panel, fit.panel.grid
     layout = lay_out(roles, panel)
-    # Gaps are no fault in a partial plan.
-    check_spacing(
-        Roles(roles.table, Findings(roles.findings.errors), roles.time, roles.group), layout, grid
-    )
     if layout.time.dtype.kind != panel.time.dtype.kind and not roles.findings.errors:
         message = (
             f"The plan's `{roles.time}` must hold times like the fit's, such as {panel.time[-1]}."
         )
         roles.findings.error("wrong_time_type", message, FIELD, roles.time)
+    roles.findings.raise_errors()
+    # Gaps are no fault in a partial plan.
+    check_spacing(
+        Roles(roles.table, Findings(roles.findings.errors), roles.time, roles.group), layout, grid
+    )
     roles.findings.raise_errors()
 
     def ticks(times: Times) -> pl.Series:

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from mixwell.kinds import KINDS, load
-from mixwell.report import decision_findings as decisions
 from mixwell.report import tables
 from mixwell.report.findings import fit_findings
 from mixwell.report.voice import Voice
-from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import FitSummary, Health, Verdict
-from mixwell.schemas.scenarios import ScenarioSummary
 
 _WORST_FIRST: list[Verdict] = ["fail", "review", "pass"]
 _ADVICE: dict[Verdict, str] = {
@@ -53,16 +50,6 @@ def fit_opening(summary: FitSummary, _: None = None) -> Opening:
     )
 
 
-def scenario_opening(summary: ScenarioSummary, fit: FitSummary | None) -> Opening:
-    findings = decisions.scenario_findings(summary, unit_of(summary, fit))
-    return resting_on(fit, summary, findings, tables.scenario_table(summary))
-
-
-def allocation_opening(summary: AllocationSummary, fit: FitSummary | None) -> Opening:
-    findings = decisions.allocation_findings(summary, unit_of(summary, fit))
-    return resting_on(fit, summary, findings, tables.allocation_table(summary))
-
-
 def resting_on(
     fit: FitSummary | None, summary: Any, findings: list[str], table: tables.Table
 ) -> Opening:
@@ -77,10 +64,6 @@ def resting_on(
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=_WORST_FIRST.index)
-
-
-def unit_of(summary: ScenarioSummary | AllocationSummary, fit: FitSummary | None) -> str:
-    return Voice.of(fit, summary.target).outcome
 
 
 def _concerns(health: Health) -> list[str]:

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mixwell.report.voice import Voice
-from mixwell.report.words import NOTHING, amount, chance, middle, number, percent, span
-from mixwell.schemas.allocations import AllocationSummary
+from mixwell.report.words import NOTHING, chance, middle, number, percent, span
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import ChannelResult, Cost, FitSummary, Shares, Total
-from mixwell.schemas.scenarios import ScenarioSummary
 
 
 @dataclass(frozen=True)
@@ -115,44 +113,6 @@ def parameter_table(summary: FitSummary) -> Table:
         },
         labels=2,
     )
-
-
-def scenario_table(summary: ScenarioSummary) -> Table:
-    rows = summary.channels
-    return Table.of(
-        {
-            "Channel": [row.channel for row in rows],
-            "Spend, unchanged": [amount(row.base_spend) for row in rows],
-            "Spend, in the scenario": [amount(row.spend) for row in rows],
-            "Change": [_change(row.base_spend, row.spend) for row in rows],
-            "Beyond the data": ["yes" if row.extrapolated else NOTHING for row in rows],
-        }
-    )
-
-
-def allocation_table(summary: AllocationSummary) -> Table:
-    rows = summary.channels
-    bounds = {"min": "at the lowest", "max": "at the highest", "fixed": "fixed", None: ""}
-    return Table.of(
-        {
-            "Channel": [row.channel for row in rows],
-            "Current": [amount(row.current) for row in rows],
-            "Best": [amount(row.optimal) for row in rows],
-            "Change": [_change(row.current, row.optimal) for row in rows],
-            "Allowed": [
-                Cell(f"{amount(row.min)} to {amount(row.max)}", bounds[row.at_bound])
-                for row in rows
-            ],
-            "Marginal ROI there": [estimated(row.marginal_roi) for row in rows],
-        }
-    )
-
-
-def _change(before: float | None, after: float | None) -> str:
-    if not before or after is None:
-        return NOTHING
-    change = round(after / before - 1, 3)
-    return "+" * (change > 0) + percent(change or 0)
 
 
 def error_columns(rows: Sequence[Mapping[str, float | None]]) -> dict[str, list[str]]:

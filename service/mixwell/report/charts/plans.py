@@ -1,19 +1,20 @@
-"""Charts of scenarios and allocations."""
+"""Charts of scenarios."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 
+from mixwell.ingest.names import cells_of
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart
 from mixwell.report.content import Figure, Spec
-from mixwell.report.words import amount, between
-from mixwell.schemas.allocations import AllocationSummary
+from mixwell.report.voice import Voice
+from mixwell.report.words import amount
 from mixwell.schemas.base import Estimate
+from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import GoalResult
 
-_MOST_POINTS, _MOST_GROUPS, _MOST_SLOTS = 400, 20, 60
+_MOST_POINTS, _MOST_GROUPS, _MOST_PANELS = 400, 20, 20
 
 
 def _sampled(periods: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -96,116 +97,45 @@ def by_group(table: pl.DataFrame | None, unit: str, level: str) -> Figure | None
     return Figure("groups", "Group by group", caption, interval_chart(intervals, title))
 
 
-def _paired_bars(pairs: Sequence[tuple[str, float, float]], title: str) -> Spec:
-    short, tones = (
-        vega.labels(name for name, *_ in pairs),
-        {"Current": vega.FAINT, "Best": vega.BLUE},
-    )
+def short_labels(channels: Iterable[str], voice: Voice) -> dict[str, str]:
+    names = list(dict.fromkeys(channels))
+    return dict(zip(names, vega.distinct(map(voice.label, names)), strict=True))
+
+
+def by_period(amounts: pl.DataFrame, tones: dict[str, str], voice: Voice) -> Spec:
+    """A panel for each `channel`, with a line in `time` for each of the columns in `tones`."""
+    short = short_labels(amounts["channel"], voice)
+    sums = amounts.group_by("channel", "time", maintain_order=True).agg(pl.col(list(tones)).sum())
     rows = [
-        {"name": short[name], "place": place, "kind": kind, "value": value, "text": amount(value)}
-        for place, (name, *values) in enumerate(pairs)
-        for kind, value in zip(tones, values, strict=True)
+        {
+            "panel": short[name],
+            "place": place,
+            "time": row["time"],
+            "kind": kind,
+            "value": row[kind],
+        }
+        for place, name in enumerate(list(short)[:_MOST_PANELS])
+        for row in _sampled(sums.filter(channel=name).sort("time"))[0].to_dicts()
+        for kind in tones
     ]
-    place = vega.paired("name", list(tones))
-    colour = vega.keyed("kind", tones, symbolType="square")
-    text = {"align": "left", "dx": 5, "fontSize": 11, "color": vega.INK}
-    layers = [
-        vega.layer("bar", x=vega.amount("value", title), color=colour, **place),
-        vega.layer("text", text, x="value", text={"field": "text"}, **place),
-    ]
-    return vega.chart(rows, layers, len(rows) * (19 if len(rows) < 25 else 16))
+    x = vega.time(amounts["time"].dtype, None)
+    x["axis"] |= {"tickCount": 3}
+    colour = vega.keyed("kind", tones) | ({} if len(tones) > 1 else {"legend": None})
+    y = vega.amount("value", tickCount=3)
+    mark = "line" if amounts["time"].n_unique() > 1 else "point"
+    return vega.panels(rows, [vega.layer(mark, {"strokeWidth": 2}, x=x, y=y, color=colour)])
 
 
-def _amounts(summary: AllocationSummary) -> str:
-    return "Visits" if summary.aim == "visits" else "Spend"
-
-
-def split(summary: AllocationSummary) -> Figure:
-    rows = sorted(summary.channels, key=lambda row: -row.optimal)
-    spec = _paired_bars(
-        [(row.channel, row.current, row.optimal) for row in rows], _amounts(summary)
+def planned(future: pl.DataFrame | None, fit: FitSummary | None, voice: Voice) -> Figure | None:
+    columns = fit.request.columns if fit else None
+    if future is None or not (columns and columns.time and columns.all_channels):
+        return None
+    time = cells_of(future, columns.time)
+    amounts = pl.concat(
+        pl.DataFrame(
+            {"channel": own.name, "time": time, "Plan": cells_of(future, own.spend or own.name)}
+        )
+        for own in columns.all_channels
     )
-    caption = f"{_amounts(summary)} from {between(summary.start, summary.end)}."
-    return Figure("allocation", "The current plan against the best", caption, spec)
-
-
-def response(table: pl.DataFrame | None, summary: AllocationSummary, unit: str) -> Figure | None:
-    if table is None:
-        return None
-    channels = sorted(summary.channels, key=lambda row: -row.optimal)
-    short, rows = vega.labels(row.channel for row in channels), []
-    for place, row in enumerate(channels):
-        own = {"panel": short[row.channel], "place": place}
-        curve = table.filter(channel=row.channel).sort("spend").select("spend", "gain")
-        rows += [own | {"kind": "curve"} | point for point in curve.to_dicts()]
-        for kind, spend in (("Current", row.current), ("Best", row.optimal)):
-            # A bound may keep the curve from reaching the current spend.
-            if curve["spend"][0] <= spend <= curve["spend"][-1]:
-                gain = float(np.interp(spend, curve["spend"], curve["gain"]))
-                rows.append(own | {"kind": kind, "spend": spend, "gain": gain})
-    x = vega.amount("spend", "Spend", zero=False, grid=False, tickCount=3)
-    y = vega.amount("gain", zero=False, tickCount=4)
-    dot = {"size": 80, "stroke": vega.INK, "strokeWidth": 1}
-    layers = [
-        vega.layer("line", vega.LINE, "datum.kind == 'curve'", x=x, y=y),
-        vega.layer(
-            "point", dot | {"fill": "white"}, "datum.kind == 'Current'", x="spend", y="gain"
-        ),
-        vega.layer(
-            "point", dot | {"fill": vega.ORANGE}, "datum.kind == 'Best'", x="spend", y="gain"
-        ),
-    ]
-    caption = (
-        f"The expected change in {unit} as one channel moves and the others stay at their best. "
-        "The hollow dot is the current spend, and the filled one is the best."
-    )
-    return Figure("response", "Why this split", caption, vega.panels(rows, layers))
-
-
-def group_split(table: pl.DataFrame | None, summary: AllocationSummary) -> Figure | None:
-    if table is None or (count := table["group"].n_unique()) < 2:
-        return None
-    totals = table.group_by("group").agg(pl.col("current", "optimal").sum())
-    moved = (pl.col("optimal") - pl.col("current")).abs()
-    shown = totals.sort(moved, "group", descending=[True, False]).head(_MOST_GROUPS // 2 + 2)
-    pairs = shown.sort("optimal", "group", descending=[True, False]).rows()
-    caption = f"{_amounts(summary)} over all channels."
-    if shown.height < count:
-        caption += f" These {shown.height} of {count:,} move the most."
-    return Figure("groups", "Group by group", caption, _paired_bars(pairs, _amounts(summary)))
-
-
-def schedule(plan: pl.DataFrame, summary: AllocationSummary) -> Figure | None:
-    """Whole visits: where and when."""
-    visits = plan.filter(pl.col("optimal") > 0).with_columns(pl.col("group").fill_null("All"))
-    if visits.is_empty():
-        return None
-    times = plan["time"].unique().sort()
-    visits = visits.filter(pl.col("time") <= times[:_MOST_SLOTS].max())
-    totals = visits.group_by("group").agg(pl.col("optimal").sum())
-    busiest = totals.sort("optimal", "group", descending=[True, False])["group"][:_MOST_GROUPS]
-    short = vega.labels(busiest)
-    kinds = vega.labels(row.channel for row in summary.channels[: len(vega.SHAPES)])
-    rows = [
-        {"name": short[group], "place": list(short).index(group), "time": time, "kind": kinds[name]}
-        for group, time, name in visits.select("group", "time", "channel").rows()
-        if group in short and name in kinds
-    ]
-    if not rows:
-        return None
-    x = vega.time(times.dtype, "Period")
-    x["scale"] |= {"padding": 12}
-    names = list(kinds.values())
-    marks = vega.layer(
-        "point",
-        {"size": 55},
-        x=x,
-        color=vega.keyed("kind", dict(zip(names, vega.PALETTE, strict=False))),
-        shape=vega.keyed("kind", dict(zip(names, vega.SHAPES, strict=False))),
-        **vega.paired("name", names, grid=True),
-    )
-    caption = "A mark for each period with a visit. The table `plan` has the whole schedule."
-    if len(short) < totals.height or len(times) > _MOST_SLOTS:
-        caption += f" Shown: {len(short)} groups, and the first {len(times[:_MOST_SLOTS])} periods."
-    height = len(short) * (14 + 7 * len(names))
-    return Figure("schedule", "The schedule", caption, vega.chart(rows, [marks], height))
+    caption = f"Each channel's {voice.effort} in each period."
+    return Figure("plan", "The plan", caption, by_period(amounts, {"Plan": vega.BLUE}, voice))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize_scalar
 
 from mixwell.ingest.findings import Findings
 from mixwell.panel.panel import Floats
@@ -108,25 +108,34 @@ class Search:
         return self._crossing(richest, self._leanest(), lambda own: self._mean(own) - target)
 
     def _largest(self, richest: Floats, target_roi: float) -> Floats:
-        def roi(spend: Floats) -> float:
-            return float(self.returns(spend).mean() / spend.sum()) if spend.any() else -np.inf
+        def surplus(spend: Floats) -> float:
+            return float(self.returns(spend).mean() / (spend.sum() or np.inf)) - target_roi
 
-        # ROI need not fall all the way as spend grows, so look down from the top.
-        tried = [richest]
-        for total in np.linspace(richest.sum(), self._leanest(), 4)[1:]:
-            if roi(tried[-1]) >= target_roi:
-                break
-            tried.append(self._most(replace(self._budget, total=max(total, richest.sum() / 1e3))))
-        if roi(best := max(tried, key=roi)) < target_roi:
+        if surplus(richest) >= 0:
+            return richest
+        # ROI may rise before it falls. The first budget with enough of it ends this search.
+        leanest = max(self._leanest(), richest.sum() / 1e3)
+        plans = [richest, self._spending(leanest)]
+
+        def shortfall(total: float) -> float:
+            if max(map(surplus, plans)) < 0:
+                plans.append(self._spending(total))
+            return -surplus(plans[-1])
+
+        minimize_scalar(shortfall, bounds=sorted([leanest, richest.sum()]), options={"maxiter": 7})
+        if surplus(best := max(plans, key=surplus)) < 0:
             message = (
-                f"Within these bounds the best total ROI that was found is {roi(best):,.3g}, for a "
-                f"spend of {best.sum():,.2f}. That is less than the target of {target_roi:g}. "
-                "Lower it, or let channels be cut further with `bounds` or `default_bounds`."
+                "Within these bounds the best total ROI that was found is "
+                f"{surplus(best) + target_roi:,.3g}, for a spend of {best.sum():,.2f}. That is "
+                f"less than the target of {target_roi:g}. Lower it, or let channels be cut further "
+                "with `bounds` or `default_bounds`."
             )
             raise invalid("target_out_of_reach", message, "target_roi")
-        if len(tried) == 1:
-            return richest
-        return self._crossing(best, tried[-2].sum(), lambda own: roi(own) - target_roi)
+        return self._crossing(best, richest.sum(), surplus)
+
+    def _spending(self, total: float) -> Floats:
+        """The best plan for another total, within the same limits."""
+        return self._most(replace(self._budget, total=float(total)))
 
     def _leanest(self) -> float:
         """The least total that the limits allow."""
@@ -142,7 +151,7 @@ class Search:
 
         def surplus_at(total: float) -> float:
             if total not in plans:
-                plans[total] = self._most(replace(self._budget, total=total))
+                plans[total] = self._spending(total)
             return surplus(plans[total])
 
         if surplus_at(float(far)) < 0:

@@ -43,7 +43,7 @@ def run_scenario(model: FittedModel, scenario: Scenario, cores: int = 1) -> Resu
         tables["groups"] = groups.hstack(summarised(by_group, interval))
     goal = None
     if request.goal:
-        goal, tables["goal"] = judge_goal(model, scenario, request.goal, cores)
+        goal, tables["goal"] = judge_goal(model, scenario, request.goal, cores, misses)
 
     expected, seen, before = by_group.sum(axis=1)
     outcomes = Outcomes(model, situation, cores)
