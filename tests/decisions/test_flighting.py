@@ -90,7 +90,7 @@ def test_the_frontier_is_what_allocations_of_those_budgets_find(shop):
 def test_flighting_beats_a_plain_split_in_truth_and_equals_the_scenario_of_its_plan(revenue):
     asked = {"horizon": 13, "count_after_end": False}
     plain, found = (revenue.allocation(flighting=own, **asked) for own in (False, True))
-    assert whole_gain(found) > whole_gain(plain)
+    assert found.summary.gain.mean > plain.summary.gain.mean
     assert found.summary.optimal_spend == pytest.approx(found.summary.current_spend, abs=0.001)
     assert same(found.summary.gain, revenue.scenario(allocation=found).summary.difference)
     sent_back = revenue.scenario(found.tables["future"]).summary.expected_total

@@ -133,6 +133,19 @@ def test_a_site_may_open_within_the_horizon(sites):
     assert (result.summary.new_groups, result.tables["future"].height) == (["new"], 12 * 4 + 2)
 
 
+def test_only_a_new_site_must_name_its_region(fit_of):
+    settings = SiteSimulation(sites=6, min_periods=30, max_periods=30, intercept=1, countries=2)
+    fit = fit_of(simulate(settings), "bayes")
+    region, first = fit.simulated.columns.region, fit.future.group_by("site").head(1).sort("site")
+    assert fit.scenario(first.drop(region)).summary.total == fit.scenario(first).summary.total
+    new = first[:1].with_columns(site=pl.lit("new"))
+    future = fit.scenario(new, horizon=1).tables["future"]
+    assert_frame_equal(future["site", region], pl.concat([first, new])["site", region])
+    for horizon in (None, 1):
+        with pytest.raises(InvalidInputError, match=f"`{region}`"):
+            fit.scenario(new.drop(region), horizon=horizon)
+
+
 def test_closed_sites_are_left_out_and_named_unless_they_are_asked_about(fit_of):
     settings = SiteSimulation(sites=4, min_periods=40, max_periods=40, intercept=1)
     closing = (pl.col("site") != "S1") | (pl.col("week") <= 20)

@@ -69,10 +69,24 @@ def inputs_of(fit: StoredFit) -> dict[str, Input]:
     return {own.name: own for own in found}
 
 
+def keys_of(panel: Panel) -> pl.DataFrame:
+    """Each row's `group`, `time` and `region`."""
+    regions = pl.Series(panel.regions or [""] * len(panel.group_names))
+    return panel.keys().with_columns(
+        pl.col("group").fill_null(""), region=regions.gather(panel.group)
+    )
+
+
+def key_columns(fit: StoredFit, keys: pl.DataFrame) -> dict[str, pl.Series]:
+    """Those that the fit has, by their names."""
+    names = {key: getattr(fit.request.columns, key) for key in ("group", "region", "time")}
+    return {name: keys[key] for key, name in names.items() if name}
+
+
 def plan_table(fit: StoredFit, panel: Panel, rows: Mask, costs: Floats) -> pl.DataFrame:
     """These rows as a plan that can be uploaded. `costs` [channel] is undone in its exposure."""
-    columns, part = fit.request.columns, panel.take(rows)
-    keys, part = part.keys(), replace(part, exposure=part.exposure * costs)
+    part = panel.take(rows)
+    part = replace(part, exposure=part.exposure * costs)
     cells = {name: own.cells(own.values(part)) for name, own in inputs_of(fit).items()}
-    named = {name: keys[key] for key in ("group", "time") if (name := getattr(columns, key))}
+    named = key_columns(fit, keys_of(part))
     return pl.DataFrame(named | {name: own for name, own in cells.items() if name not in named})

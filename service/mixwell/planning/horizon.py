@@ -8,7 +8,7 @@ import polars as pl
 
 from mixwell.ingest.findings import Findings, counted, listed
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
-from mixwell.planning.columns import Input, inputs_of
+from mixwell.planning.columns import Input, inputs_of, keys_of
 from mixwell.planning.overrides import overridden
 from mixwell.planning.paths import Cycles, Path, control_path, origins, spend_path
 from mixwell.planning.plans import in_last_period, moved
@@ -97,7 +97,7 @@ def build_horizon(
     inputs, paths = inputs_of(fit), _paths(fit, ends, is_open)
     built = {name: path.ahead(periods) for name, path in paths.items()}
     times = moved(panel, panel.time[ends[is_open], None], steps)
-    keys = pl.DataFrame({"group": np.repeat(names, periods), "time": times.ravel()})
+    keys = keys_of(panel)[np.repeat(ends[is_open], periods)].with_columns(time=times.ravel())
     table, given = overridden(fit, keys, built, plan, findings)
 
     assumed, assumptions = [], []

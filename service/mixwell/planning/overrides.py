@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 
 from mixwell.ingest.findings import Findings, listed
+from mixwell.ingest.names import cells_of
 from mixwell.ingest.periods import Times
 from mixwell.panel.layout import check_spacing, lay_out
 from mixwell.panel.panel import Floats, Mask
 from mixwell.panel.roles import Roles
-from mixwell.planning.columns import Input, inputs_of
+from mixwell.planning.columns import Input, inputs_of, key_columns
 from mixwell.planning.sources import StoredFit
 from mixwell.schemas.problems import invalid
 from mixwell.schemas.scenarios import Basis
@@ -25,8 +26,8 @@ def overridden(
 ) -> tuple[pl.DataFrame, dict[str, tuple[Basis, Mask]]]:
     """The whole plan and, for each column, the cells [group, period] that the user decided.
 
-    `keys` has the `group` and `time` of each cell of `built`. The user's rows come first and in
-    their order, so that later errors give their numbers.
+    `keys` has a row for each cell of `built`. The user's rows come first and in their order, so
+    that later errors give their numbers.
     """
     columns, inputs = fit.request.columns, inputs_of(fit)
     rows = keys.with_row_index("built")
@@ -37,15 +38,16 @@ def overridden(
         has_groups = columns.group in plan.columns
         roles = Roles(plan, findings, columns.time, columns.group if has_groups else None, "plan")
         rows = _matched(fit, rows, roles)
+        if columns.region and columns.region in plan.columns:
+            stated = cells_of(plan, columns.region).cast(pl.String).gather(rows["given"])
+            rows = rows.with_columns(pl.col("region").fill_null(stated))
         for name in (own for own in inputs if own in plan.columns):
             cells = _read(roles, inputs[name]).gather(rows["given"])
             if inputs[name].is_amount and not has_groups:
                 cells *= pl.Series(_shares(fit, inputs[name], rows["group"]))
             given[name] = cells
-        if unused := sorted(
-            set(plan.columns)
-            - {columns.target, columns.time, columns.group, *columns.controls, *inputs}
-        ):
+        known = {columns.target, *key_columns(fit, keys), *columns.controls, *inputs}
+        if unused := sorted(set(plan.columns) - known):
             findings.warn("unused_columns", f"The fit does not use the plan's {listed(unused)}.")
         findings.raise_errors()
         if not given:
@@ -53,7 +55,7 @@ def overridden(
             raise invalid("unknown_column", message, FIELD)
     followers = _at_usual_cost(fit, built, given)
 
-    table = {name: rows[key] for key in ("group", "time") if (name := getattr(columns, key))}
+    table = key_columns(fit, rows)
     decided: dict[str, tuple[Basis, Mask]] = {}
     in_order = rows["built"].arg_sort(nulls_last=True)[: keys.height]
     for name, column in inputs.items():
@@ -114,7 +116,7 @@ def _read(roles: Roles, column: Input) -> pl.Series:
     """[row of the plan] Null where it is blank."""
     if not column.levels:
         return pl.Series(roles.or_unknown(roles.numbers(column.name, FIELD)), nan_to_null=True)
-    return roles.table.get_column(column.name).alias("cells").cast(pl.String)
+    return cells_of(roles.table, column.name).cast(pl.String)
 
 
 def _shares(fit: StoredFit, column: Input, groups: pl.Series) -> Floats:

@@ -38,6 +38,9 @@ def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Pro
     check_spacing(roles, layout, grid)
     origin = int((grid.ticks(fitted.time) - fitted.period * grid.step).min())
     period = number_periods(roles, layout, grid, origin)
+    if (last >= 0).all():
+        # The fit knows where its own groups lie.
+        columns = columns.model_copy(update={"region": None})
     future = fill_panel(roles, columns, layout, period, fitted.frequency, fitted.control_terms)
     if findings.errors:
         # A blank may have been reported twice: as the plan's, and as any panel's.
@@ -157,5 +160,13 @@ def joined(past: Panel, future: Panel) -> tuple[Panel, Mask]:
         for name in ("period", "time", "target", "exposure", "spend", "controls", "size", "value")
         if getattr(past, name) is not None
     }
-    panel = replace(past, group_names=names, group=group[order], history=history, **by_row)
+    lies_in = {
+        name: region
+        for part in (future, past)
+        for name, region in zip(part.group_names, part.regions, strict=False)
+    }
+    regions = past.regions and tuple(lies_in[name] for name in names)
+    panel = replace(
+        past, group_names=names, group=group[order], history=history, regions=regions, **by_row
+    )
     return panel, order >= len(past)

@@ -53,10 +53,9 @@ class Spending:
     def usual(self) -> Floats:
         """[cell] Its part of the channel's spend, were that even over periods. For a channel with
         none in the window, at the fit's mean rate."""
-        situation = self.situation
-        spent = np.bincount(self.channel, self.current)
-        usual = np.where(spent > 0, spent, situation.fitted.spend.mean(axis=0) * self._weight.sum())
-        return usual[self.channel] * self.by_cell(self._weight[:, None] / self._weight.sum())
+        spent, rate = np.bincount(self.channel, self.current), self._weight.sum(axis=0)
+        was_used = self.situation.fitted.spend.any(axis=0)
+        return self.by_cell(self._weight * np.where(spent > 0, spent / rate, was_used))
 
     @property
     def unit(self) -> Floats:
@@ -67,7 +66,7 @@ class Spending:
     def share(self) -> Floats:
         """[row, paid channel] Its part of its cell's spend."""
         spend = self.situation.panel.spend * self.situation.counted[:, None]
-        pattern = np.where(self.current[self.cell] > 0, spend, self._weight[:, None])
+        pattern = np.where(self.current[self.cell] > 0, spend, self._weight)
         return _ratio(pattern, self.by_cell(pattern)[self.cell])
 
     @cached_property
@@ -135,18 +134,18 @@ class Spending:
 
     @cached_property
     def _weight(self) -> Floats:
-        """[row] Large groups get more. A new group is taken to be an average one."""
-        situation = self.situation
-        panel, counted, past = (
-            situation.panel,
-            situation.counted,
-            situation.given & ~situation.planned,
+        """[row, paid channel] Its group's past mean, and never quite zero within the window. A new
+        group is taken to be an average one."""
+        situation, panel = self.situation, self.situation.panel
+        past, overall = situation.given & ~situation.planned, situation.fitted.spend.mean(axis=0)
+        rows = np.bincount(panel.group[past], minlength=len(panel.group_names))[:, None]
+        spent = np.zeros((len(rows), len(overall)))
+        np.add.at(spent, panel.group[past], panel.spend[past])
+        means = np.where(rows > 0, spent / np.maximum(rows, 1), overall)[panel.group]
+        means = np.where(means[situation.counted].any(axis=0), means, overall)
+        return (
+            np.maximum(means, 1e-6 * np.where(overall > 0, overall, 1)) * situation.counted[:, None]
         )
-        rows = np.bincount(panel.group[past], minlength=len(panel.group_names))
-        spent = np.bincount(panel.group[past], panel.spend[past].sum(axis=1), len(rows))
-        overall = spent.sum() / rows.sum()
-        weight = np.where(rows > 0, spent / np.maximum(rows, 1), overall)[panel.group] * counted
-        return weight / overall if weight.any() else counted.astype(float)
 
     @cached_property
     def _rate(self) -> Floats:

@@ -1,6 +1,5 @@
 """Health checks on the chains and on what the posterior learned."""
 
-
 import numpy as np
 from scipy.stats import beta
 
