@@ -83,6 +83,18 @@ def test_the_marketing_tutorial_finds_the_useless_channel_and_cuts_it(tmp_path, 
     assert "Why this split" in (tmp_path / "allocation.html").read_text()
 
 
+def test_the_monday_tutorial_goes_from_raw_exports_to_a_refreshed_batch(clone, stack):
+    printed = follow(blocks("docs/tutorial-every-monday.md"), clone, MIXWELL_URL=stack)
+
+    assert "The history of `revenue` has been restated for `boots`." in printed
+    channels = pl.read_csv(clone / "monday/tables/channels.csv")
+    assert channels["split"].unique().sort().to_list() == ["boots", "sandals", "trainers"]
+    assert channels["roi"].to_list() == pytest.approx([3, 1.5] * 3, rel=0.35)
+    fits = pl.read_csv(clone / "monday/tables/fits.csv")
+    assert fits["forecast"].to_list() == pytest.approx(fits["actual"].to_list(), rel=0.05)
+    assert "Since the last fit" in (clone / "monday/boots.html").read_text()
+
+
 @pytest.mark.slow
 def test_the_clients_example_saves_a_report_and_a_chart(clone):
     follow(blocks("docs/client.md"), clone)

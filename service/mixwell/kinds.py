@@ -4,7 +4,7 @@ Code is named as `module:attribute` within this package, and imported by whoever
 the client and `mixwell --help` load none of it. A kind's work is `mixwell_workers.jobs.{name}`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -20,11 +20,14 @@ class Kind:
     request: str
     summary: str
     examples: Mapping[str, dict[str, Any]]
-    """Requests by their titles, with placeholders for the ids of the `sites` simulation."""
+    """Requests by their titles, with placeholders for the ids of the `sites` simulation.
+    A kind with none has no route, and is only ever a child."""
     check: str | None = None
-    """`(request, sources)`, which refuses by raising. Its result has the resolved `request`."""
-    queue: Queue | Callable[[Any], Queue] = "quick"
-    """Or a function of the request."""
+    """`(request, sources)`, which refuses by raising. Its result has the resolved `request`, and
+    may have `children`, which are jobs that must end before this one's own work begins."""
+    queue: Queue = "quick"
+    runs_resolved: bool = False
+    """Whether its work is given the resolved request, rather than the one that was sent."""
     opening: str | None = None
     """`(summary, fit) -> Opening`, where `fit` is the summary of the request's `fit_id`."""
     report: str | None = None
@@ -58,13 +61,17 @@ _ROWS = (
     Kind(
         "fit",
         "Fit a model to a dataset. The request and the data are checked before anything is queued.",
-        request="schemas.fits:FitRequest",
+        request="schemas.fits:FitSubmission",
         summary="schemas.results:FitSummary",
         check="planning.fits:prepare_fit",
         queue="long",
+        runs_resolved=True,
         opening="report.opening:fit_opening",
         report="report.fit:fit_report",
-        examples={"Screens per site and week": _SITES},
+        examples={
+            "Screens per site and week": _SITES,
+            "An earlier fit, on newer data": {"refresh_of": "FIT_ID", "dataset_id": "DATASET_ID"},
+        },
     ),
     Kind(
         "simulation",
@@ -146,10 +153,33 @@ _ROWS = (
         request="schemas.comparisons:ComparisonRequest",
         summary="schemas.comparisons:ComparisonSummary",
         check="planning.comparisons:prepare_comparison",
-        queue=lambda request: "long" if request.folds else "quick",
         opening="report.comparison_findings:comparison_opening",
         report="report.comparison:comparison_report",
         examples={"Two fits, on two folds": {"fit_ids": ["FIT_ID", "OTHER_FIT_ID"], "folds": 2}},
+    ),
+    Kind(
+        "fold",
+        "One refit of a comparison.",
+        request="schemas.comparisons:FoldRequest",
+        summary="schemas.comparisons:FoldSummary",
+        queue="long",
+        examples={},
+    ),
+    Kind(
+        "batch",
+        "Fit a model for each value of a column, on every worker. A bad split fails alone.",
+        request="schemas.batches:BatchSubmission",
+        summary="schemas.batches:BatchSummary",
+        check="planning.batches:prepare_batch",
+        runs_resolved=True,
+        opening="report.batch_findings:batch_opening",
+        report="report.batch:batch_report",
+        examples={
+            "Sites in the US, and the others": {
+                "split_by": "us",
+                "fit": _SITES | {"model": {"family": "bayes", "max_lag": 4}},
+            }
+        },
     ),
 )
 KINDS = {kind.name: kind for kind in _ROWS}

@@ -2,11 +2,22 @@
 
 import ipaddress
 import re
+from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    HttpUrl,
+    Json,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode
 
 from mixwell.ingest.limits import Limits
@@ -18,6 +29,25 @@ Count = Annotated[int, Field(ge=1)]
 
 class SettingsError(Exception):
     """The service cannot start as it is set up. The message says what to change."""
+
+
+class Webhook(BaseModel, frozen=True, extra="forbid"):
+    url: SecretStr
+    secret: SecretStr
+
+    @property
+    def key(self) -> bytes:
+        return b64decode(self.secret.get_secret_value().removeprefix("whsec_"), validate=True)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        with suppress(ValueError):
+            if HttpUrl(self.url.get_secret_value()) and len(self.key) >= 24:
+                return self
+        raise ValueError(
+            "each owner needs an http or https `url`, and a `secret` of `whsec_` and 24 bytes or "
+            "more in Base64 (`openssl rand -base64 32` makes those)"
+        )
 
 
 class Settings(
@@ -36,6 +66,8 @@ class Settings(
     api_keys: Annotated[dict[str, str], NoDecode, Field(repr=False)] = {}
     """The owner of each key."""
     allowed_hosts: Annotated[list[str], NoDecode] = []
+    webhooks: Annotated[dict[str, Webhook], Json, NoDecode] = Field({}, validate_default=False)
+    """By owner."""
     max_upload_mb: Annotated[float, Field(gt=0)] = Limits.upload_bytes / MB
     max_rows: Count = Limits.rows
     max_columns: Count = Limits.columns

@@ -35,10 +35,14 @@ def test_every_route_is_described_with_its_errors_and_every_body_has_an_example(
 
 def test_every_example_works_when_pasted(api):
     ids = real_ids(api)
-    for _, path, operation in operations(api):
+    for method, path, operation in operations(api):
         for body in examples(operation, ids):
-            response = api.post(
-                path, json=body, params={"wait": 600} if "202" in operation["responses"] else {}
+            url = path.replace("{job_id}", ids["FIT_ID"]).replace("{dataset_id}", ids["LOG_ID"])
+            response = api.request(
+                method,
+                url,
+                json=body,
+                params={"wait": 600} if "202" in operation["responses"] else {},
             )
             assert response.is_success, (path, response.text)
             assert response.json().get("state", "succeeded") == "succeeded", (path, response.text)
@@ -65,6 +69,7 @@ def test_schemathesis_finds_no_server_error_and_no_schema_mismatch(shared, tmp_p
         f"Authorization: {api.headers['Authorization']}",
     ]
     command += ["--exclude-path", "/readyz"]  # Its 503 is right while there is no worker.
+    command += ["--exclude-path", "/v1/events"]  # It never ends.
     real = f'"path.job_id" = "{fit_id}"\n"path.dataset_id" = "{simulation["dataset_id"]}"\n'
     for ids, options in (
         (real, ["--include-method", "GET", "--phases", "coverage,fuzzing"]),

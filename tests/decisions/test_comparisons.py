@@ -1,23 +1,33 @@
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
 from mixwell.planning.comparisons import prepare_comparison
+from mixwell.planning.differences import differences, matched_channels
+from mixwell.planning.sources import Sources
+from mixwell.report.opening import opening
 from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.comparisons import ComparisonRequest
+from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError
 from mixwell_workers.analysis.decisions.comparison import run_comparison
 from mixwell_workers.work import Result, Workspace
-from tests.decisions.memory import sources
+from tests.decisions.memory import Memory
+
+
+class Named(Memory):
+    def job(self, job_id):
+        return SimpleNamespace(kind="fit", name=self.get(f"{job_id} name"))
 
 
 def prepared(summaries, tables, **fields):
     request = ComparisonRequest(fit_ids=[f"fit{n}" for n in range(len(summaries))], **fields)
     # With no stored panel, each is rebuilt from its table.
     fits = dict(zip(request.fit_ids, map(Result, summaries), strict=True))
-    return prepare_comparison(request, sources(**fits, **tables))
+    return prepare_comparison(request, Sources(Named(fits | tables)))
 
 
 def with_request(summary, **changes):
@@ -29,9 +39,11 @@ def fits(revenue_of):
     return [revenue_of("bayes"), revenue_of("forest")]
 
 
-def compared(fits, comparison, folder):
+def compared(fits, comparison, folder, forecasts=()):
     stored = {f"fit{n}": (fit.model, fit.result.documents["shares"]) for n, fit in enumerate(fits)}
-    return run_comparison(comparison, lambda own: stored[own.fit_id], None, Workspace(folder, 1))
+    return run_comparison(
+        comparison, lambda own: stored[own.fit_id], forecasts, Workspace(folder, 1)
+    )
 
 
 def test_each_fit_s_figures_are_the_ones_that_it_reported(fits, tmp_path):
@@ -93,3 +105,37 @@ def test_errors_on_different_targets_are_not_compared(fits):
 def test_folds_must_leave_enough_to_learn_from(fits):
     with pytest.raises(InvalidInputError, match="Lower `folds` or `test_size`"):
         prepared([fit.summary for fit in fits], {"past": fits[0].past}, folds=5, test_size=20)
+
+
+def test_fits_go_by_name_and_are_set_beside_the_year_before(fits, tmp_path):
+    past = fits[0].past
+    tables = {"past": past, "fit0 name": "With price"}
+    comparison = prepared([fit.summary for fit in fits], tables, folds=1, test_size=10)
+    actual, year_before = past["revenue"][-10:], past["revenue"][-62:-52]
+    rows = pl.DataFrame({"time": past["week"][-10:], "actual": actual, "lower": 0.0, "upper": 1.0})
+    forecasts = [rows.with_columns(mean=actual * factor) for factor in (3, 2)]
+    result = compared(fits, comparison, tmp_path, forecasts)
+    summary, rmse = result.summary, ((actual - year_before) ** 2).mean() ** 0.5
+    assert [own.label for own in summary.fits] == ["With price", "forest"]
+    assert result.tables["predictions"]["seasonal_naive"].to_list() == year_before.to_list() * 2
+    assert summary.seasonal_naive.metrics["rmse"] == pytest.approx(rmse)
+    assert summary.best_fit_id == "fit1"
+    assert summary.seasonal_naive.rmse_above_best.upper < 0
+    assert "repeating the past" in " ".join(opening(summary).concerns)
+    assert summary.differences[0].values == ["bayes", "forest"]
+
+
+def test_channels_match_by_spend_column_and_only_what_differs_is_listed():
+    def request(channels, **model):
+        columns = {"target": "y", "channels": channels}
+        return FitRequest(dataset_id="d", columns=columns, model={"family": "bayes", **model})
+
+    views = {"name": "views", "spend": "tv"}
+    fits = [request(["tv", "radio"]), request(["radio", views], holidays="DE")]
+    assert matched_channels(fits)[1] == {"radio": "radio", "views": "tv"}
+    assert matched_channels([fits[0], request([views, "tv"])])[1] == {"views": "views", "tv": "tv"}
+    assert {own.setting: own.values for own in differences(fits)} == {
+        "model.holidays": [None, "DE"],
+        "channel.tv.name": ["tv", "views"],
+        "channel.tv.spend": [None, "tv"],
+    }

@@ -46,6 +46,7 @@ def new_dataset(store):
 @pytest.fixture
 def new_job(store):
     def create(owner="trials", kind="fit", request=None, store=store, **more):
+        more.setdefault("kept_ids", more.get("dataset_ids", ()) if kind == "fit" else ())
         return jobs.create(store, jobs.NewJob(owner, kind, "long", request or {}, {}, **more))[0]
 
     return create

@@ -9,8 +9,10 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from mixwell.api import (
+    catalogue,
     datasets,
     errors,
+    events,
     fits,
     jobs,
     openapi,
@@ -29,7 +31,7 @@ from mixwell.api.pacing import Pacing
 from mixwell.api.validation import refuse_unknown_parameters
 from mixwell.api.watcher import Watcher
 from mixwell.settings import Settings
-from mixwell.store import open_store
+from mixwell.store import open_store, webhooks
 from mixwell.store.broker import Broker
 from mixwell.store.sweep import start_sweeping
 
@@ -37,7 +39,9 @@ ROUTERS = (
     datasets.router,
     fits.router,
     submission.router,
+    catalogue.router,
     jobs.router,
+    events.router,
     results.router,
     reports.router,
     trials.router,
@@ -57,7 +61,7 @@ def create_app(settings: Settings, source: Source, is_stopping: Callable[[], boo
         app.state.service = Service(
             store, broker, publisher, watcher, Pool(source, settings), source.folder
         )
-        start_sweeping(store, broker, stop)
+        start_sweeping(store, broker, stop, *webhooks.sweeps(store))
         yield
         stop.set()
         publisher.shutdown(wait=False, cancel_futures=True)

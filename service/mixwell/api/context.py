@@ -22,7 +22,6 @@ from mixwell.store import Store
 from mixwell.store.broker import Broker
 from mixwell.store.errors import UnavailableError
 from mixwell.store.records import JobRecord
-from mixwell.store.rows import ID_PATTERN
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -130,8 +129,4 @@ Key = Annotated[
         pattern="^[ -~]{1,255}$",
         description="The same request with the same key gives what it gave the first time.",
     ),
-]
-Limit = Annotated[int, Query(ge=1, le=500, description="The most items on a page.")]
-Cursor = Annotated[
-    str | None, Query(pattern=ID_PATTERN, description="The `next_cursor` of the page before.")
 ]

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from mixwell.api.context import Caller, Cursor, DatasetId, Key, Limit
+from mixwell.api.context import Caller, DatasetId, Key
 from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
 from mixwell.api.holdings import Holdings
@@ -17,7 +17,7 @@ from mixwell.panel.combining.exports import Stored
 from mixwell.panel.combining.joining import combine
 from mixwell.panel.events import build_panel
 from mixwell.schemas.datasets import CombineRequest, PanelRequest
-from mixwell.schemas.jobs import Dataset, Page
+from mixwell.schemas.jobs import Dataset
 from mixwell.store import datasets, removal
 from mixwell.store.records import DatasetRecord
 
@@ -54,23 +54,13 @@ _BODY = {
 }
 
 
-def _present(dataset: DatasetRecord) -> Dataset:
-    return Dataset(
-        id=dataset.id,
-        name=dataset.name,
-        created_at=dataset.created_at,
-        hash=dataset.hash,
-        **dataset.description,
-    )
-
-
 async def _created(
     caller: Caller, response: Response, dataset: datasets.NewDataset | DatasetRecord
 ) -> Dataset:
     if isinstance(dataset, datasets.NewDataset):
         dataset = await run_in_threadpool(datasets.create, caller.store, caller.owner, dataset)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
-    return _present(dataset)
+    return dataset.shown()
 
 
 @uploads.post(
@@ -148,25 +138,18 @@ def _derived(
         made = build_panel(request, holdings.table, limits)
     else:
         made = combine(request, partial(_stored, holdings), limits)
-    return new_dataset(request.name, *made, claim, target)
+    return new_dataset(request.name, request.labels, *made, claim, target)
 
 
 def _stored(holdings: Holdings, dataset_id: str) -> Stored:
     dataset = datasets.get(holdings.store, holdings.owner, dataset_id)
-    return Stored(dataset.name, datasets.table(holdings.store, dataset), _present(dataset))
-
-
-@router.get("")
-def list_datasets(caller: Caller, limit: Limit = 50, cursor: Cursor = None) -> Page[Dataset]:
-    """Your datasets, newest first."""
-    found, cursor = datasets.page(caller.store, caller.owner, limit, cursor)
-    return Page[Dataset](items=[_present(dataset) for dataset in found], next_cursor=cursor)
+    return Stored(dataset.name, datasets.table(holdings.store, dataset), dataset.shown())
 
 
 @router.get("/{dataset_id}", responses=responses(404))
 def get_dataset(caller: Caller, dataset_id: DatasetId) -> Dataset:
     """Each column's type, range and missing cells, and anything that was interpreted."""
-    return _present(datasets.get(caller.store, caller.owner, dataset_id))
+    return datasets.get(caller.store, caller.owner, dataset_id).shown()
 
 
 @router.get("/{dataset_id}/data", response_class=Response, responses=TABLE | responses(404))

@@ -10,14 +10,14 @@ from mixwell.api.holdings import Holdings
 from mixwell.api.submission import body_of
 from mixwell.kinds import KINDS
 from mixwell.planning.fits import prepare_fit
-from mixwell.schemas.fits import FitCheck, FitRequest
+from mixwell.schemas.fits import FitCheck, FitSubmission
 
 router = APIRouter(prefix="/fits", tags=["fits"])
 
 
 @router.post("/check", responses=responses(400, 404, 413))
 async def check_fit(
-    caller: Caller, request: Annotated[FitRequest, body_of(KINDS["fit"])]
+    caller: Caller, request: Annotated[FitSubmission, body_of(KINDS["fit"])]
 ) -> FitCheck:
     """The request with every default resolved, or the errors that a fit would give.
 
@@ -26,6 +26,6 @@ async def check_fit(
     return await caller.compute(_resolved, request)
 
 
-def _resolved(holdings: Holdings, request: FitRequest) -> FitCheck:
+def _resolved(holdings: Holdings, request: FitSubmission) -> FitCheck:
     prepared = prepare_fit(request, holdings.sources())
     return FitCheck(request=prepared.request, warnings=prepared.warnings)

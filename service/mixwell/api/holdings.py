@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from mixwell.planning.sources import Sources
-from mixwell.store import Store, datasets, outputs
+from mixwell.schemas.jobs import Job
+from mixwell.store import Store, datasets, jobs, outputs
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Holdings:
 
     def result(self, job_id: str) -> outputs.Outputs:
         return outputs.of(self.store, self.owner, job_id)
+
+    def job(self, job_id: str) -> Job:
+        return jobs.get(self.store, self.owner, job_id).shown()
+
+    def children(self, job_id: str) -> list[Job]:
+        return [child.shown() for child in jobs.children(self.store, self.owner, job_id)]
 
     def sources(self) -> Sources:
         """For one check."""

@@ -50,7 +50,9 @@ def _describe_requests(spec: dict[str, Any]) -> None:
     submitted = [_forms(post)["application/json"] for post in posts if "202" in post["responses"]]
     schemas["Job"]["properties"]["request"] = {
         "description": schemas["Job"]["properties"]["request"]["description"],
-        "anyOf": [form["schema"] for form in submitted],
+        "anyOf": [
+            one for form in submitted for one in form["schema"].get("oneOf", [form["schema"]])
+        ],
     }
     # Generators of clients make a field that has a `default` required, so say it in words.
     for name in _reached([_forms(post) for post in posts], schemas, set()):

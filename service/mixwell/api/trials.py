@@ -36,4 +36,6 @@ def _fixed(holdings: Holdings, job_id: str, trial: int) -> FitRequest:
     if "trials" not in result.table_names:
         raise NotFoundError("This job has no trials. Only a fit of the `forest` family does.")
     searched = FitSummary.model_validate_json(result.document("summary")).request
-    return trial_request(searched, result.table("trials"), trial)
+    return trial_request(
+        searched.model_copy(update={"refresh_of": None}), result.table("trials"), trial
+    )

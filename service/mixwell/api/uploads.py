@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 import anyio
 import polars as pl
@@ -17,6 +17,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from mixwell.api.holdings import Holdings
 from mixwell.ingest.reading import read_table
 from mixwell.schemas.datasets import Description, UploadOptions
+from mixwell.schemas.names import MOST_LABELS
 from mixwell.schemas.problems import invalid
 from mixwell.store import datasets
 from mixwell.store.errors import MalformedError
@@ -28,6 +29,10 @@ _PIECE_BYTES = 2**20
 class Upload(UploadOptions):
     name: str | None = Field(None, min_length=1, max_length=200)
     """What to call the dataset. By default, the name of the file."""
+    label: list[Annotated[str, Field(pattern=r"^[^=\x00]{1,64}=[^\x00]{0,200}$")]] = Field(
+        [], max_length=MOST_LABELS
+    )
+    """`key=value`, by which lists can be filtered. It may repeat."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +72,13 @@ def read_upload(
             if earlier := datasets.with_key(holdings.store, holdings.owner, claim):
                 return earlier
             made = read_table(upload.file.read(), options, holdings.store.settings.limits)
-    return new_dataset(options.name or upload.filename, *made, claim, target)
+    labels = dict(label.split("=", 1) for label in options.label)
+    return new_dataset(options.name or upload.filename, labels, *made, claim, target)
 
 
 def new_dataset(
     name: str | None,
+    labels: dict[str, str],
     table: pl.DataFrame,
     description: Description,
     claim: datasets.Claim | None,
@@ -79,7 +86,9 @@ def new_dataset(
 ) -> datasets.NewDataset:
     table.write_parquet(target)
     name = "".join(filter(str.isprintable, name or ""))[:200] or None
-    return datasets.NewDataset(name, target, description.model_dump(mode="json"), claim=claim)
+    return datasets.NewDataset(
+        name, target, description.model_dump(mode="json"), claim=claim, labels=labels
+    )
 
 
 async def _file_in_form(body: BinaryIO, content_type: str) -> UploadFile:

@@ -2,7 +2,7 @@
 
 import typer
 
-from mixwell.cli import datasets, decisions, fit, jobs, questions, service
+from mixwell.cli import catalogue, datasets, decisions, fit, jobs, questions, repeats, service
 
 app = typer.Typer(
     help="What did each channel really do, and what should we do next?",
@@ -10,7 +10,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (fit, decisions, questions, datasets, jobs, service):
+for module in (fit, repeats, decisions, questions, datasets, catalogue, jobs, service):
     app.add_typer(module.commands)
 
 

@@ -20,6 +20,10 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FIELD=VALUE", help="Any field of the request; may repeat."),
 ]
+Name = Annotated[str | None, typer.Option(help="What to call the job.")]
+Labels = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Labels to find the job by.")
+]
 
 
 class ListingCommand(TyperCommand):
@@ -92,6 +96,15 @@ def pairs(words: Iterable[str] | None, option: str, example: str) -> dict[str, A
             raise invalid("usage", f"{option} takes NAME=VALUE, as in {example}, not `{word}`.")
         found[parts[1]] = literal(parts[2])
     return found
+
+
+def labels_of(words: Iterable[str] | None) -> dict[str, str]:
+    """Their values stay text."""
+    from mixwell.schemas.problems import invalid
+
+    for word in (word for word in words or () if "=" not in word):
+        raise invalid("usage", f"--label takes KEY=VALUE, as in team=brand, not `{word}`.")
+    return dict(word.split("=", 1) for word in words or ())
 
 
 def literal(text: str | None) -> Any:

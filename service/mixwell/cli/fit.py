@@ -8,10 +8,13 @@ import typer
 
 from mixwell.cli import combining, uploads
 from mixwell.cli.arguments import (
+    Labels,
     ListingCommand,
+    Name,
     Request,
     RequestFile,
     Settings,
+    labels_of,
     literal,
     names,
     put,
@@ -59,6 +62,7 @@ def fit(
     organic: Annotated[list[str] | None, _role("Channels that have no spend.")] = None,
     size: Annotated[str | None, _role("Days open, or the size of a geo.")] = None,
     value: Annotated[str | None, _role("Money per unit of the target.")] = None,
+    split_by: Annotated[str | None, _role("Fit a batch: one model for each value.")] = None,
     family: Annotated[str | None, _model("bayes (the default) or forest.")] = None,
     likelihood: Annotated[
         str | None, _model("Bayes: poisson, negative_binomial, normal or student_t.")
@@ -73,7 +77,10 @@ def fit(
     start: Annotated[str | None, _model("Where contributions, shares and ROI start.")] = None,
     end: Annotated[str | None, _model("Where they end.")] = None,
     interval: Annotated[float | None, _model("The level of intervals: 0.9 by default.")] = None,
+    currency: Annotated[str | None, _model("What spend is in, such as $ or CHF.")] = None,
     seed: Annotated[int | None, _model("The same seed gives the same numbers.")] = None,
+    name: Name = None,
+    label: Labels = None,
     request_file: RequestFile = None,
     settings: Settings = None,
     period: combining.Period = None,
@@ -106,6 +113,8 @@ def fit(
     with reported(as_json):
         request = read_request(request_file)
         put_settings(request, settings)
+        put(request, "name", name)
+        put(request, "labels", labels_of(label) or None)
         for file in (files := files or []):
             file.stat()
         if not files and "dataset_id" not in request:
@@ -114,15 +123,24 @@ def fit(
             check_writable(report, *files, request_file)
     with connected(url, data_dir, as_json) as client:
         if files:
+            # Exports are joined on the column that then splits them.
+            joined_on = context.params["group"] = split_by if group is None else group
             dataset = combining.dataset_of(client, files, context.params)
+            if split_by and joined_on == split_by:
+                context.params["group"] = group
         else:
             dataset = client.dataset(str(request["dataset_id"]))
         _add_options(request, context.params, dataset)
         if not request_file:
-            _add_obvious_roles(request["columns"], dataset)
+            _add_obvious_roles(request["columns"], dataset, split_by)
         _check_target(request["columns"], dataset, files)
         _note_readings(request["columns"], dataset)
-        run = finished(lambda: client.submit("fit", request))
+        if split_by:
+            own: Request = {
+                field: request.pop(field) for field in ("name", "labels") if field in request
+            }
+            request = {"split_by": split_by, "fit": request, **own}
+        run = finished(lambda: client.submit("batch" if split_by else "fit", request))
         concluded(client, run, None if no_report else report, as_json)
 
 
@@ -142,7 +160,7 @@ def _add_options(request: Request, given: dict[str, Any], dataset: "Dataset") ->
     request["model"].setdefault("family", "bayes")
     for name in ("start", "end"):
         put(request, f"window.{name}", literal(given[name]))
-    for name in ("interval", "seed"):
+    for name in ("interval", "currency", "seed"):
         put(request, name, given[name])
 
 
@@ -157,12 +175,14 @@ def _suggested(dataset: "Dataset", role: str) -> list[str]:
     return [column.name for column in dataset.columns if column.suggested_role == role]
 
 
-def _add_obvious_roles(columns: Request, dataset: "Dataset") -> None:
+def _add_obvious_roles(columns: Request, dataset: "Dataset", split_by: str | None) -> None:
     """Otherwise a file with its newest row first, or many sites, would be read as one series."""
     from mixwell.cli.printing import note
 
     for role in ("time", "group"):
-        free = [name for name in _suggested(dataset, role) if name not in _used(columns)]
+        free = [
+            name for name in _suggested(dataset, role) if name not in [*_used(columns), split_by]
+        ]
         if free and role not in columns:
             columns[role] = free[0]
             note(f'Using `{free[0]}` as the {role} column. --{role} sets another, or "" for none.')

@@ -1,7 +1,7 @@
-"""Commands that list, watch, cancel and download jobs."""
+"""Commands that watch, cancel and download jobs."""
 
+import re
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,66 +13,32 @@ from mixwell.kinds import KINDS
 
 if TYPE_CHECKING:
     from mixwell.client import Client, Run
-    from mixwell.schemas.jobs import Job
+    from mixwell.schemas.jobs import State
 
 commands = typer.Typer()
 
 _CHANNELS = Path("channels.csv")
-JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or `last` for the newest.")]
+JobId = Annotated[
+    str, typer.Argument(metavar="JOB", help="A job's id or name, or `last` for the newest.")
+]
 
 
-def find(client: "Client", job_id: str, kind: str | None = None) -> "Run[Any]":
+def find(
+    client: "Client", job_id: str, *kinds: str, state: "State | None" = "succeeded"
+) -> "Run[Any]":
+    """By its id or its name, or `last`. Given `kinds`, the newest of those in this state."""
+    from mixwell.schemas.lists import ID_PATTERN
     from mixwell.schemas.problems import invalid
 
-    if job_id != "last":
-        return client.job(job_id)
-    for job in client.jobs("succeeded" if kind else None, kind):
-        return client.job(job.id)
-    raise invalid("not_found", f"There is no {f'finished {kind}' if kind else 'job'} yet.")
-
-
-@commands.command()
-def jobs(
-    state: Annotated[
-        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None,
-        typer.Option(help="Only jobs in this state."),
-    ] = None,
-    kind: Annotated[str | None, typer.Option(help=f"Only one of: {', '.join(KINDS)}.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most to list.")] = 20,
-    url: Url = None,
-    data_dir: DataDir = DATA_DIR,
-    as_json: AsJson = False,
-) -> None:
-    """List jobs, newest first."""
-    from mixwell.cli.printing import print_json, print_table, say
-    from mixwell.report.tables import Table
-
-    with connected(url, data_dir, as_json) as client:
-        found = list(islice(client.jobs(state, kind), limit))
-        table: dict[str, list[str]] = {
-            "Job": [job.id for job in found],
-            "Kind": [job.kind for job in found],
-            "State": [_state(job) for job in found],
-            "Submitted": [f"{job.created_at.astimezone():%Y-%m-%d %H:%M}" for job in found],
-            "About": [_subject(job) for job in found],
-        }
-        if as_json:
-            print_json(found)
-        elif found:
-            print_table(Table.of(table, labels=len(table)))
-        else:
-            say("No jobs.")
-
-
-def _state(job: "Job") -> str:
-    return f"running {job.progress.fraction:.0%}" if job.state == "running" else job.state
-
-
-def _subject(job: "Job") -> str:
-    request = job.request
-    if job.kind == "fit":
-        return f"{request['columns']['target']} ({request['model']['family']})"
-    return str(request.get("simulator") or request.get("fit_id") or "")
+    name, state = None if job_id == "last" else job_id, state if kinds else None
+    if not re.fullmatch(ID_PATTERN, job_id):
+        for job in client.jobs(state, kinds[0] if len(kinds) == 1 else None, name=name):
+            if name in (None, job.name) and job.kind in (kinds or KINDS):
+                return client.job(job.id)
+    if name is None:
+        wanted = "finished " * bool(state) + (" or ".join(kinds) or "job")
+        raise invalid("not_found", f"There is no {wanted} yet.")
+    return client.job(job_id)
 
 
 @commands.command()

@@ -35,7 +35,9 @@ def print_table(table: Table) -> None:
         justify: Any = "left" if place < table.labels else "right"
         shown.add_column(Text(printable(head)), justify=justify, overflow="fold")
     for row in table.rows:
-        cells = [(printable(cell.text), f"\n{cell.note}" if cell.note else "") for cell in row]
+        cells = [
+            (printable(cell.text), f"\n{printable(cell.note)}" if cell.note else "") for cell in row
+        ]
         shown.add_row(*(Text.assemble(text, (below, "dim")) for text, below in cells))
     _console().print(shown)
 

@@ -37,7 +37,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-FitId = Annotated[str, typer.Argument(metavar="FIT", help="A fit's id, or `last` for the newest.")]
+FitId = Annotated[
+    str, typer.Argument(metavar="FIT", help="A fit's id or name, or `last` for the newest.")
+]
 
 
 def ask(client: "Client", kind: str, fields: Request, given: dict[str, Any]) -> None:
@@ -58,7 +60,7 @@ def ask(client: "Client", kind: str, fields: Request, given: dict[str, Any]) -> 
 def compare(
     context: typer.Context,
     fits: Annotated[
-        list[str] | None, typer.Argument(help="Fits' ids. By default, the two newest.")
+        list[str] | None, typer.Argument(help="Fits' ids or names. By default, the two newest.")
     ] = None,
     folds: Annotated[int | None, typer.Option(help="Forecast tests: 3, or 0 for none.")] = None,
     request_file: RequestFile = None,

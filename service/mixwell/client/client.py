@@ -3,18 +3,20 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from mixwell.client.catalogue import Catalogue, as_query
 from mixwell.client.connection import Connection, path_of
-from mixwell.client.errors import RefusedError
+from mixwell.client.errors import JobFailedError, RefusedError
 from mixwell.client.frames import to_polars
 from mixwell.client.runs import File, Fit, Run
 from mixwell.kinds import KINDS, load
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
+from mixwell.schemas.batches import BatchRequest, BatchSummary
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.breakdowns import BreakdownSummary
 from mixwell.schemas.columns import Columns
@@ -22,7 +24,7 @@ from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.schemas.datasets import Source
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
-from mixwell.schemas.jobs import Dataset, Job, Page, State
+from mixwell.schemas.jobs import Dataset, Job
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
@@ -38,7 +40,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 LOG_FILE = "mixwell.log"
 
 
-class Client:
+class Client(Catalogue):
     """A Mixwell service. `url` and `api_key` default to MIXWELL_URL and MIXWELL_API_KEY.
 
     A method that submits a job returns as soon as the service has accepted it. Its keywords are
@@ -103,7 +105,7 @@ class Client:
         response = self._connection.send(
             "POST",
             path_of("datasets"),
-            query={"name": name, **options},
+            query=as_query({"name": name, **options}),
             body=data if isinstance(data, bytes) else to_parquet(to_polars(data)),
             key=key or _new_key(),
         )
@@ -132,10 +134,6 @@ class Client:
 
     def dataset(self, dataset_id: str) -> Dataset:
         return self._connection.read(Dataset, path_of("datasets", dataset_id))
-
-    def datasets(self) -> Iterator[Dataset]:
-        """Newest first."""
-        return self._pages(Page[Dataset], "datasets")
 
     def data(self, dataset: Dataset | str) -> "pl.DataFrame":
         """The table as the service understood it."""
@@ -180,6 +178,49 @@ class Client:
     def refit(self, fit: Fit | str, trial: int, *, key: str | None = None) -> Fit:
         """Fit one trial of a forest search, such as another point of its Pareto front."""
         return self._fit(self._submit(["jobs", _id(fit), "trials", str(trial), "refit"], None, key))
+
+    def batch(
+        self,
+        dataset: Dataset | str,
+        split_by: str,
+        columns: Columns | Fields,
+        model: Model = "bayes",
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Run[BatchSummary]:
+        """A fit for each value of `split_by`. Keywords that are not the batch's are the fit's."""
+        own = {name: fields.pop(name) for name in BatchRequest.model_fields if name in fields}
+        fit = _fit_request(dataset, columns, model, fields)
+        return self.submit("batch", {"split_by": split_by, "fit": fit, **own}, key)
+
+    def refresh(
+        self,
+        earlier: Run[Any] | str,
+        dataset: Dataset | str,
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Run[Any]:
+        """A fit or a batch again, with its settings, on newer data."""
+        job = (self.job(earlier) if isinstance(earlier, str) else earlier).wait().job
+        request = {"refresh_of": job.id, "dataset_id": _id(dataset), **fields}
+        return self.submit("batch" if job.kind == "batch" else "fit", request, key)
+
+    def rerun(
+        self,
+        batch: Run[Any] | str,
+        dataset: Dataset | str | None = None,
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> Run[BatchSummary]:
+        """A batch that keeps this one's fits, and runs the splits that have none."""
+        if isinstance(batch, Run):
+            with suppress(JobFailedError):
+                batch.wait()
+        request = {"rerun_of": getattr(batch, "id", batch), "dataset_id": dataset and _id(dataset)}
+        return self.submit("batch", request | fields, key)
 
     def scenario(
         self,
@@ -229,10 +270,6 @@ class Client:
             raise RefusedError([Problem(code="not_a_fit", message=message)])
         return run
 
-    def jobs(self, state: State | None = None, kind: str | None = None) -> Iterator[Job]:
-        """Newest first."""
-        return self._pages(Page[Job], "jobs", state=state, kind=kind)
-
     def _derived(self, route: str, request: Fields, key: str | None) -> Dataset:
         path = path_of("datasets", route)
         response = self._connection.send("POST", path, body=request, key=key or _new_key())
@@ -260,14 +297,6 @@ class Client:
         if job.kind == "fit":
             return self._fit(job)
         return Run(self._connection, job, load(KINDS[job.kind].summary), self._progress)
-
-    def _pages(self, schema: type[Page[Any]], route: str, **filters: Any) -> Iterator[Any]:
-        cursor = None
-        while True:
-            page = self._connection.read(schema, path_of(route), cursor=cursor, **filters)
-            yield from page.items
-            if not (cursor := page.next_cursor):
-                return
 
 
 def _new_key() -> str:

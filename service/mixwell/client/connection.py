@@ -81,15 +81,16 @@ class Connection:
         except ValidationError as error:
             raise self.unreachable("its answer is not one that this client knows") from error
 
-    def events(self, path: str) -> Generator[str, None, None]:
-        """The data of each server-sent event, until the stream ends or breaks."""
-        with closing(self.send("GET", path, stream=True)) as response:
-            unread = b""
+    def events(self, path: str, field: str = "data", **query: Any) -> Generator[str, None, None]:
+        """One field of each server-sent event, until the stream ends or breaks."""
+        with closing(self.send("GET", path, query=query, stream=True)) as response:
+            unread, start = b"", f"{field}:"
             with suppress(httpx.TransportError):
                 # `iter_lines` also splits at Unicode's line breaks, which a column name may hold.
                 for chunk in response.iter_bytes():
                     *lines, unread = (unread + chunk).split(b"\n")
-                    yield from (line[5:].decode() for line in lines if line.startswith(b"data:"))
+                    texts = (line.decode() for line in lines)
+                    yield from (own[len(start) :] for own in texts if own.startswith(start))
 
     def unreachable(self, cause: str) -> UnreachableError:
         message = f"Cannot use Mixwell at {self.url}: {cause.rstrip('.')}."

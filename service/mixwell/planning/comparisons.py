@@ -1,16 +1,18 @@
 """Fits to compare, and the rolling-origin folds that all of them are judged on."""
 
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from mixwell.ingest.findings import counted
 from mixwell.models.forest import resolve_forest
 from mixwell.panel.panel import Mask, Panel
+from mixwell.planning.differences import matched_channels
 from mixwell.planning.situation import rows_of
-from mixwell.planning.sources import Sources
+from mixwell.planning.sources import Child, Sources
 from mixwell.schemas.base import Window, settled
-from mixwell.schemas.comparisons import ComparisonRequest
+from mixwell.schemas.comparisons import ComparisonRequest, FoldRequest
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.problems import InvalidInputError, Problem, invalid
 from mixwell.schemas.results import FitSummary
@@ -36,6 +38,8 @@ class Contender:
     panel: Panel
     window: Mask
     refits: list[Refit]
+    channels: dict[str, str]
+    """What the comparison calls each."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Comparison:
     """Every default resolved."""
     contenders: list[Contender]
     warnings: list[Problem]
+    children: list[Child[FoldRequest]]
+    """Each contender's folds in turn."""
 
 
 def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparison:
@@ -58,7 +64,11 @@ def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparis
         defaults["test_size"] = request.test_size or _usual_test_size(panels[0], request.folds)
     request = request.model_copy(update=defaults)
     tests = _tests(panels[0], request.folds, settled(request.test_size)) if request.folds else []
-    contenders = []
+    names = [sources.job(own, "fit", "fit_ids").name for own in request.fit_ids]
+    labels = _labels(
+        [name or fit.request.model.family for name, fit in zip(names, fits, strict=True)]
+    )
+    contenders, channels = [], matched_channels([fit.request for fit in fits])
     for index, (fit_id, fit, panel) in enumerate(zip(request.fit_ids, fits, panels, strict=True)):
         field = f"fit_ids[{index}]"
         window = rows_of(panel, request.window, None, "window")
@@ -70,17 +80,29 @@ def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparis
                 f"from {tests[0].start} on, so their errors cannot be compared. {NO_REFIT}"
             )
             raise invalid("different_targets", message, field)
-        refits = [_refit(fit.request, panel, test, field) for test in tests]
-        contenders.append(Contender(fit_id, _label(fits, index), fit, panel, window, refits))
-    return Comparison(request, contenders, _warnings(contenders))
+        refits = [refit_on(fit.request, panel, test, field) for test in tests]
+        contenders.append(
+            Contender(fit_id, labels[index], fit, panel, window, refits, channels[index])
+        )
+    children = [
+        Child(
+            "fold",
+            f"{own.label}, fold {number}",
+            FoldRequest(fit_id=own.fit_id, test=test, interval=request.interval),
+        )
+        for own in contenders
+        for number, test in enumerate(tests, 1)
+    ]
+    return Comparison(request, contenders, _warnings(contenders), children)
 
 
-def _label(fits: list[FitSummary], index: int) -> str:
-    families = [fit.request.model.family for fit in fits]
-    family = families[index]
-    return (
-        family if families.count(family) == 1 else f"{family} {families[: index + 1].count(family)}"
-    )
+def _labels(names: list[str]) -> list[str]:
+    labels: list[str] = []
+    for name in names:
+        numbered = (f"{name} {number}" for number in count(1))
+        free = (own for own in numbered if own not in labels + names)
+        labels.append(name if names.count(name) == 1 else next(free))
+    return labels
 
 
 def _usual_test_size(panel: Panel, folds: int) -> int:
@@ -112,7 +134,7 @@ def _have_same_targets(one: Panel, other: Panel, window: Window) -> bool:
     return one.keys().equals(other.keys()) and np.array_equal(one.target, other.target)
 
 
-def _refit(fit: FitRequest, panel: Panel, test: Window, field: str) -> Refit:
+def refit_on(fit: FitRequest, panel: Panel, test: Window, field: str = "fit_id") -> Refit:
     """The fit's own settings, less all that looks past the origin."""
     hidden = panel.rows_in(Window(start=test.start))
     training = replace(panel, target=np.where(hidden, np.nan, panel.target))
@@ -143,7 +165,8 @@ def _warnings(contenders: list[Contender]) -> list[Problem]:
     spends: dict[str, float] = {}
     for own in contenders:
         columns, first = own.summary.request.columns, contenders[0].summary.request.columns
-        spend = dict(zip(own.panel.paid, own.panel.spend[own.window].sum(axis=0), strict=True))
+        paid = [own.channels[name] for name in own.panel.paid]
+        spend = dict(zip(paid, own.panel.spend[own.window].sum(axis=0), strict=True))
         spends = spends or spend
         if (columns.target, columns.value) != (first.target, first.value):
             fact = "has another target or `value`, so its contributions and ROI are in other units"

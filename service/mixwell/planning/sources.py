@@ -1,9 +1,9 @@
 """What a request starts from: datasets, fits and other results, for the API and workers alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import polars as pl
 
@@ -12,8 +12,12 @@ from mixwell.models.preparation import fitted_panel
 from mixwell.panel.panel import Panel
 from mixwell.panel.storage import PANEL_FILE, FittedData
 from mixwell.schemas.fits import FitRequest
-from mixwell.schemas.problems import invalid
+from mixwell.schemas.jobs import Job
+from mixwell.schemas.names import Named
+from mixwell.schemas.problems import Problem, invalid
 from mixwell.schemas.results import FitSummary
+
+Request = TypeVar("Request", bound=Named)
 
 
 class StoredResult(Protocol):
@@ -37,6 +41,22 @@ class Reader(Protocol):
     def table(self, dataset_id: str) -> pl.DataFrame: ...
 
     def result(self, job_id: str) -> StoredResult: ...
+
+    def job(self, job_id: str) -> Job: ...
+
+    def children(self, job_id: str) -> list[Job]: ...
+
+
+@dataclass(frozen=True)
+class Child(Generic[Request]):
+    """A job that runs before its parent, whose check lists it among its `children`."""
+
+    kind: str
+    name: str
+    request: Request
+    """Resolved."""
+    problems: list[Problem] = field(default_factory=list)
+    """With any, it fails at once and alone."""
 
 
 @dataclass(frozen=True)
@@ -80,18 +100,36 @@ class Sources:
     def result(self, job_id: str, kind: str, field: str) -> StoredResult:
         """`field` is the part of the request that holds the id."""
         found = self._reader.result(job_id)
-        if found.kind != kind:
-            message = f"`{field}` takes the id of a job of kind `{kind}`, not `{found.kind}`."
-            raise invalid("wrong_kind", message, field)
-        _note(self.job_ids, job_id)
+        self._accept(job_id, found.kind, kind, field)
         return found
+
+    def job(self, job_id: str, kind: str, field: str) -> Job:
+        """In any state."""
+        found = self._reader.job(job_id)
+        self._accept(job_id, found.kind, kind, field)
+        return found
+
+    def children(self, job_id: str) -> list[Job]:
+        """In the order in which its check listed them."""
+        return self._reader.children(job_id)
 
     def fit(self, fit_id: str, field: str = "fit_id") -> StoredFit:
         """Its dataset counts as read."""
+        found = self.predecessor(fit_id, field)
+        _note(self.dataset_ids, found.request.dataset_id)
+        return found
+
+    def predecessor(self, fit_id: str, field: str = "refresh_of") -> StoredFit:
+        """A fit whose dataset is not what the request is about."""
         found = self.result(fit_id, "fit", field)
         summary = FitSummary.model_validate_json(found.document("summary"))
-        _note(self.dataset_ids, summary.request.dataset_id)
-        return StoredFit(summary, found, self.table)
+        return StoredFit(summary, found, self._reader.table)
+
+    def _accept(self, job_id: str, kind: str, wanted: str, field: str) -> None:
+        if kind != wanted:
+            message = f"`{field}` takes the id of a job of kind `{wanted}`, not `{kind}`."
+            raise invalid("wrong_kind", message, field)
+        _note(self.job_ids, job_id)
 
 
 def _note(ids: list[str], id: str) -> None:

@@ -1,10 +1,12 @@
 """The report of a comparison."""
 
+import json
+
 from mixwell.report.charts import comparisons
 from mixwell.report.comparison_findings import comparison_opening
 from mixwell.report.content import Listing, Report, Section
 from mixwell.report.provenance import provenance, settings
-from mixwell.report.tables import Table
+from mixwell.report.tables import Cell, Table
 from mixwell.schemas.comparisons import ComparisonSummary
 from mixwell.store.outputs import Outputs
 
@@ -34,14 +36,27 @@ def comparison_report(outputs: Outputs) -> Report:
                 Listing("Disagreements", "", disputes) if disputes.rows else None,
             ],
         ),
+        Section("How they were set up", [_differences(summary)]),
         Section("For the analyst", [settings(summary.request)]),
     ]
     return Report(
         kind="Comparison report",
         title=f"{len(summary.fits)} fits, side by side",
-        facts=[own.label for own in summary.fits],
+        facts=[f"`{own.label}`" for own in summary.fits],
         opening=first,
         sections=sections,
         provenance=provenance(outputs.job, summary.provenance),
-        names=[own.channel for own in summary.channels],
+        names=[*(own.channel for own in summary.channels), *(own.label for own in summary.fits)],
     )
+
+
+def _differences(summary: ComparisonSummary) -> Listing | None:
+    if not summary.differences:
+        return None
+    heads = ["Setting", *(own.label for own in summary.fits)]
+    rows = [
+        [Cell(own.setting), *(Cell(json.dumps(value, ensure_ascii=False)) for value in own.values)]
+        for own in summary.differences
+    ]
+    table, caption = Table(heads, rows, len(heads)), "With every default resolved."
+    return Listing("Settings that differ", caption, table, is_folded=len(rows) > 16)

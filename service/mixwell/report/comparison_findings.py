@@ -4,11 +4,16 @@ from mixwell.ingest.findings import counted
 from mixwell.report.opening import Opening, worst
 from mixwell.report.tables import Cell, Table, error_columns, estimated
 from mixwell.report.words import named, number
+from mixwell.schemas.base import Estimate
 from mixwell.schemas.comparisons import ComparisonSummary
+
+NAIVE = "Seasonal naive"
 
 
 def comparison_opening(summary: ComparisonSummary, _: None = None) -> Opening:
     concerns = [own.message for own in summary.warnings]
+    if (naive := summary.seasonal_naive) and naive.rmse_above_best.mean < 0:
+        concerns.append("No fit forecast as well as simply repeating the past did.")
     verdict = worst(["review" if concerns else "pass", *(own.health for own in summary.fits)])
     concerns += [
         f"The health verdict of {own.label} is `{own.health}`. Its own report says why."
@@ -20,7 +25,7 @@ def comparison_opening(summary: ComparisonSummary, _: None = None) -> Opening:
 
 
 def _findings(summary: ComparisonSummary) -> list[str]:
-    found = [_best_forecast(summary)]
+    found = [_best_forecast(summary), *_against_naive(summary), *_differences(summary)]
     for side, verb in (("above", "more"), ("below", "less")):
         agreed = [
             own.channel
@@ -44,6 +49,28 @@ def _findings(summary: ComparisonSummary) -> list[str]:
     return found
 
 
+def _against_naive(summary: ComparisonSummary) -> list[str]:
+    if (naive := summary.seasonal_naive) is None:
+        return []
+    gap = naive.rmse_above_best
+    verdict = (
+        "clearly worse"
+        if gap.lower > 0
+        else "clearly better"
+        if gap.upper < 0
+        else "not clearly different"
+    )
+    return [
+        "A seasonal-naive forecast, which repeats the year before or else the last period, has an "
+        f"RMSE of {number(naive.metrics['rmse'])}: {verdict}."
+    ]
+
+
+def _differences(summary: ComparisonSummary) -> list[str]:
+    settings = [own.setting for own in summary.differences]
+    return [f"Their settings differ in {named(settings, 3)}."] if settings else []
+
+
 def _best_forecast(summary: ComparisonSummary) -> str:
     best = next((own for own in summary.fits if own.fit_id == summary.best_fit_id), None)
     if best is None:
@@ -61,14 +88,17 @@ def _best_forecast(summary: ComparisonSummary) -> str:
 
 
 def _table(summary: ComparisonSummary) -> Table:
-    rows = summary.fits
-    behind = [None if row.fit_id == summary.best_fit_id else row.rmse_above_best for row in rows]
-    return Table.of(
-        {
-            "Fit": [Cell(row.label, row.fit_id) for row in rows],
-            "Health": [row.health for row in rows],
-            **error_columns([row.metrics for row in rows]),
-            "RMSE above the best": [estimated(gap) for gap in behind],
-        },
-        labels=2,
-    )
+    rows: list[tuple[Cell, str, dict[str, float | None], Estimate | None]] = [
+        (
+            Cell(own.label, own.fit_id),
+            own.health,
+            own.metrics,
+            None if own.fit_id == summary.best_fit_id else own.rmse_above_best,
+        )
+        for own in summary.fits
+    ]
+    if naive := summary.seasonal_naive:
+        rows.append((Cell(NAIVE), "", naive.metrics, naive.rmse_above_best))
+    names, healths, metrics, gaps = zip(*rows, strict=True)
+    behind = {"RMSE above the best": [*map(estimated, gaps)]}
+    return Table.of({"Fit": names, "Health": healths, **error_columns(metrics), **behind}, labels=2)

@@ -10,6 +10,7 @@ from mixwell.report.findings import further_findings
 from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import opening
 from mixwell.report.provenance import provenance, settings
+from mixwell.report.refresh import refresh_section
 from mixwell.report.tables import (
     Table,
     category_table,
@@ -28,6 +29,7 @@ def fit_report(outputs: Outputs) -> Report:
     columns = summary.request.columns
     fitted, trials = outputs.table("fitted"), outputs.optional_table("trials")
     sections = [
+        refresh_section(summary),
         Section(
             "What each channel did",
             [

@@ -1,7 +1,10 @@
 """Which report each kind of job gets."""
 
+from dataclasses import replace
+
 from mixwell.kinds import KINDS, load
 from mixwell.report.content import Report
+from mixwell.report.words import printable
 from mixwell.store.errors import NotFoundError
 from mixwell.store.outputs import Outputs
 
@@ -10,6 +13,9 @@ _REPORTS = {name: load(kind.report) for name, kind in KINDS.items() if kind.repo
 
 def report_of(outputs: Outputs) -> Report:
     if outputs.job.kind not in _REPORTS:
-        raise NotFoundError(f"A {outputs.job.kind} has no report or charts. Fit its dataset.")
+        raise NotFoundError(f"A {outputs.job.kind} has no report or charts.")
     report: Report = _REPORTS[outputs.job.kind](outputs)
-    return report
+    name, labels = outputs.job.name, [f"{key}={value}" for key, value in outputs.job.labels.items()]
+    facts = [*(f"`{own}`" for own in labels), *report.facts]
+    kind = f"{report.kind}: {printable(name)}" if name else report.kind
+    return replace(report, kind=kind, facts=facts, names=report.names + labels)

@@ -7,6 +7,7 @@ from typing import Any
 from mixwell.kinds import KINDS, load
 from mixwell.report import tables
 from mixwell.report.findings import fit_findings
+from mixwell.report.refresh_findings import refresh_findings
 from mixwell.report.voice import Voice
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import FitSummary, Health, Verdict
@@ -44,7 +45,7 @@ def fit_opening(summary: FitSummary, _: None = None) -> Opening:
         summary.health.verdict,
         "Every health check passed.",
         _concerns(summary.health) + about_data,
-        fit_findings(summary),
+        refresh_findings(summary) + fit_findings(summary),
         tables.channel_table(summary),
         summary.request.interval,
     )

@@ -1,6 +1,6 @@
 """Several fits side by side."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -30,6 +30,20 @@ class ComparisonRequest(Named):
         return fit_ids
 
 
+class FoldRequest(Named):
+    """What a comparison asks of each of its children."""
+
+    fit_id: Id
+    test: Window
+    interval: float
+
+
+class FoldSummary(Summary):
+    kind: Literal["fold"] = "fold"
+    request: FoldRequest
+    metrics: dict[str, float | None]
+
+
 class Fold(Schema):
     """Tested from `start` to `end`, having learned from all that came before."""
 
@@ -41,7 +55,7 @@ class Fold(Schema):
 class ComparedFit(Schema):
     fit_id: str
     label: str
-    """Its family, with a number if several fits share it."""
+    """Its name or else its family, with a number if several fits share that."""
     family: str
     health: Verdict
     rssd: float | None
@@ -51,11 +65,28 @@ class ComparedFit(Schema):
     """An interval that holds zero means that the folds cannot tell it from the best fit."""
 
 
+class Naive(Schema):
+    """The forecast that repeats each group's target of a year before, or else its last one."""
+
+    metrics: dict[str, float | None]
+    rmse_above_best: Estimate
+    """Below zero if it beats every fit."""
+
+
+class Difference(Schema):
+    setting: str
+    """Such as `model.max_lag`, or `channel.tv.kernel`."""
+    values: list[Any]
+    """In the order of `fit_ids`."""
+
+
 class ChannelView(Schema):
     """One fit's view of one channel."""
 
     fit_id: str
     label: str
+    channel: str | None = None
+    """The column that this fit models."""
     contribution: Estimate
     roi: Estimate | None
     marginal_roi: Estimate | None
@@ -70,6 +101,7 @@ class ChannelView(Schema):
 
 class ComparedChannel(Schema):
     channel: str
+    """As the first fit that has it names it. Channels match by name, or else by spend column."""
     fits: list[ChannelView]
     """Only the fits that have this channel."""
     agree_on_side: bool | None
@@ -97,3 +129,5 @@ class ComparisonSummary(Summary):
     folds: list[Fold]
     best_fit_id: str | None
     """The one with the lowest RMSE over the folds."""
+    seasonal_naive: Naive | None = None
+    differences: list[Difference] = []

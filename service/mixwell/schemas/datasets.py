@@ -6,6 +6,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from mixwell.schemas.base import Id, Name, Schema
+from mixwell.schemas.names import Named
 
 ColumnType = Literal["integer", "number", "boolean", "date", "text"]
 Role = Literal["target", "time", "group", "channel", "control", "size"]
@@ -94,7 +95,7 @@ class EventLog(Schema):
     """A column to add up, such as cost, instead of counting rows."""
 
 
-class PanelRequest(Schema):
+class PanelRequest(Named):
     sites: SiteList
     events: list[EventLog] = Field(min_length=1, max_length=20)
     period: Period = "week"
@@ -104,8 +105,6 @@ class PanelRequest(Schema):
     """The last day that the logs cover. By default, the latest event or closing up to today."""
     unlisted_sites: Literal["refuse", "skip"] = "refuse"
     """What to do with events at a site that is not in the list."""
-    name: Name | None = None
-    """What to call the new dataset."""
 
 
 class Source(Schema):
@@ -139,7 +138,7 @@ class Source(Schema):
     """What a sum of no rows is. By default zero with `names_from`, and else blank."""
 
 
-class CombineRequest(Schema):
+class CombineRequest(Named):
     sources: list[Source] = Field(min_length=1, max_length=20)
     period: Period = "week"
     """Also the name of the time column, which holds each period's first day."""
@@ -147,5 +146,3 @@ class CombineRequest(Schema):
     """By default the day on which the weekly sources' weeks begin, or else Monday."""
     append_to: Id | None = None
     """An earlier dataset, whose rows and columns the new one keeps. Newer values win."""
-    name: Name | None = None
-    """What to call the new dataset."""

@@ -1,8 +1,10 @@
 """A request for a fit."""
 
-from pydantic import Field
+from typing import Annotated, Any
 
-from mixwell.schemas.base import Id, Schema, Seed, Window
+from pydantic import Discriminator, Field, Tag
+
+from mixwell.schemas.base import Id, Name, Schema, Seed, Window
 from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.forest import ForestModel
@@ -12,6 +14,10 @@ from mixwell.schemas.problems import Problem
 
 class FitRequest(Named):
     dataset_id: Id
+    where: dict[Name, str] | None = Field(None, max_length=10)
+    """Only the rows in which these columns have these values, as for a split of a batch."""
+    refresh_of: Id | None = None
+    """An earlier fit of the same target and channels. The summary's `refresh` says what changed."""
     columns: Columns
     group_spellings: dict[str, str] | None = None
     """Labels of `columns.group`, each with the one that it means. By default, those that differ
@@ -28,6 +34,26 @@ class FitRequest(Named):
     By default 1 where the target seems to be money."""
     seed: Seed = 1
     """The same request and seed give the same numbers."""
+
+
+class RefreshRequest(Named):
+    """An earlier fit again, with its resolved settings, its name and its labels."""
+
+    refresh_of: Id
+    dataset_id: Id
+    """The newer data, history included."""
+
+
+def _form(request: Any) -> str:
+    given = set(request) if isinstance(request, dict) else set()
+    is_refresh = "refresh_of" in given and not given & {"columns", "model"}
+    return "refresh" if is_refresh or isinstance(request, RefreshRequest) else "whole"
+
+
+FitSubmission = Annotated[
+    Annotated[FitRequest, Tag("whole")] | Annotated[RefreshRequest, Tag("refresh")],
+    Discriminator(_form),
+]
 
 
 class FitCheck(Schema):

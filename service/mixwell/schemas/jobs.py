@@ -1,14 +1,15 @@
 """Jobs, and the other things that only the HTTP service has."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
 from mixwell.kinds import KINDS
 from mixwell.schemas.base import Schema
 from mixwell.schemas.datasets import Description
-from mixwell.schemas.problems import Problem
+from mixwell.schemas.problems import InvalidInputError, Problem
+from mixwell.schemas.results import Verdict
 
 Item = TypeVar("Item")
 
@@ -25,6 +26,7 @@ ACTIVE: tuple[State, ...] = ("queued", "running")
 class Dataset(Description):
     id: str
     name: str | None
+    labels: dict[str, str] = {}
     created_at: datetime
     hash: str
     """SHA-256 of the stored table, which a result's provenance repeats."""
@@ -43,11 +45,21 @@ class JobError(Schema):
     message: str
     problems: list[Problem] = Field([])
 
+    @classmethod
+    def of(cls, error: InvalidInputError) -> Self:
+        return cls(code="invalid_input", message=str(error), problems=error.problems)
 
-class Job(Schema):
+
+class BriefJob(Schema):
     id: str
     kind: KindName
+    name: str | None = None
+    labels: dict[str, str] = {}
+    parent_id: str | None = None
+    """The batch or comparison that it is part of."""
     state: State
+    verdict: Verdict | None = None
+    """The health verdict of a fit or a batch that has succeeded."""
     attempt: int
     """How often the job has been started. A restart for a worker's shutdown does not count."""
     progress: Progress
@@ -56,14 +68,32 @@ class Job(Schema):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    request: dict[str, Any]
-    """What was asked for, with every default resolved."""
     links: dict[str, str]
     """The paths of what there is to fetch. Results appear once the job has succeeded."""
 
     @property
     def has_ended(self) -> bool:
         return self.state not in ACTIVE
+
+    @property
+    def why_no_result(self) -> str:
+        return self.error.message if self.error else f"It was {self.state}."
+
+
+class Job(BriefJob):
+    request: dict[str, Any]
+    """What was asked for, with every default resolved."""
+
+
+class Event(Schema):
+    """A change of a job's state, as the event stream and webhooks have it."""
+
+    id: int
+    """Each of an owner's events has a larger one than the last."""
+    type: str
+    """`job.` and the new state, such as `job.succeeded`."""
+    timestamp: datetime
+    data: BriefJob
 
 
 class LogEntry(Schema):

@@ -1,4 +1,7 @@
-"""Redis and Celery carry job ids to workers. They may lose or repeat one; the row decides."""
+"""Redis and Celery wake a worker for each job. They may lose or repeat a message.
+
+The rows decide whether a job runs, and whose turn it is.
+"""
 
 import os
 from collections.abc import Iterator

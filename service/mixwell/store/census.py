@@ -45,7 +45,7 @@ def jobs_by_state(store: Store) -> dict[str, int]:
 def backlogs(store: Store) -> dict[str, Backlog]:
     """By queue."""
     age = store.database.now - sa.func.min(jobs.c.created_at)
-    query = sa.select(jobs.c.queue, sa.func.count(), age).where(jobs.c.state == "queued")
+    query = sa.select(jobs.c.queue, sa.func.count(), age).filter_by(state="queued", awaited=0)
     with store.database.read() as connection:
         found = connection.execute(query.group_by(jobs.c.queue))
         return {queue: Backlog(count, seconds) for queue, count, seconds in found}

@@ -37,6 +37,11 @@ class Database:
             clock = "date_part('epoch', clock_timestamp())"
         self.now = sa.literal_column(clock, sa.Double)
 
+    def pairs(self, document: sa.ColumnElement[Any]) -> sa.TableValuedAlias:
+        """A JSON object of text, as a table of `key` and `value`."""
+        each = sa.func.json_each if self._file else sa.func.json_each_text
+        return each(document).table_valued("key", "value")
+
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         try:

@@ -1,7 +1,7 @@
 """Datasets: a row that describes each, and its table as Parquet. They never change."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from mixwell.parquet import from_parquet, to_parquet
+from mixwell.schemas.lists import Filter
 from mixwell.schemas.truth import Truth
-from mixwell.store import Store, rows, trash
+from mixwell.store import Store, catalogue, rows, trash
 from mixwell.store.errors import KeyReusedError
 from mixwell.store.records import DatasetRecord, dataset_folder
 from mixwell.store.tables import datasets
@@ -35,6 +36,7 @@ class NewDataset:
     description: dict[str, Any]
     truth: dict[str, Any] | None = None
     claim: Claim | None = None
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 def stage(
@@ -61,6 +63,7 @@ def _stage(store: Store, owner: str, new: NewDataset) -> DatasetRecord:
         id=rows.new_id(),
         owner=owner,
         name=new.name,
+        labels=new.labels,
         hash=digest.hexdigest(),
         description=new.description,
         truth=new.truth,
@@ -124,10 +127,11 @@ def get(store: Store, owner: str, dataset_id: str) -> DatasetRecord:
 
 
 def page(
-    store: Store, owner: str, limit: int, cursor: str | None
+    store: Store, owner: str, limit: int, cursor: str | None, wanted: Filter | None = None
 ) -> tuple[list[DatasetRecord], str | None]:
+    where = catalogue.matching(store, datasets, owner, wanted or Filter())
     with store.database.read() as connection:
-        found, cursor = rows.page(connection, datasets, limit, cursor, owner=owner)
+        found, cursor = rows.page(connection, datasets, limit, cursor, where)
     return [DatasetRecord(**row._mapping) for row in found], cursor
 
 

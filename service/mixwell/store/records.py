@@ -1,10 +1,10 @@
 """What the store hands out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from mixwell.kinds import Queue
-from mixwell.schemas.jobs import State
+from mixwell.kinds import KINDS, Queue
+from mixwell.schemas.jobs import Dataset, Job, Progress, State
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,11 @@ class DatasetRecord:
     idempotency_key: str | None = None
     request_hash: str | None = None
     """Of the request that came with that key."""
+    labels: dict[str, str] = field(default_factory=dict)
+
+    def shown(self) -> Dataset:
+        own = {name: getattr(self, name) for name in ("id", "name", "labels", "created_at", "hash")}
+        return Dataset(**own, **self.description)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,29 @@ class JobRecord:
     published_at: float
     started_at: float | None
     finished_at: float | None
+    name: str | None
+    labels: dict[str, str]
+    verdict: str | None
+    parent_id: str | None
+    place: int
+    """Among its parent's children, from 1."""
+    awaited: int
+    """How many of its children are unfinished."""
+
+    def shown(self) -> Job:
+        routes = ["events", "log"] + ["cancel"] * (self.finished_at is None)
+        if self.outputs:
+            routes += [own.removesuffix(".json") for own in self.outputs if own.endswith(".json")]
+            routes += ["tables", "workbook"] + ["draws"] * ("draws.nc" in self.outputs)
+            routes += ["report", "charts"] * bool(KINDS[self.kind].report)
+        path = f"/v1/jobs/{self.id}"
+        derived = {
+            "request": self.resolved,
+            "verdict": None if self.verdict == "unread" else self.verdict,
+            "progress": Progress(phase=self.phase, fraction=self.fraction),
+            "links": {"self": path} | {route: f"{path}/{route}" for route in routes},
+        }
+        return Job.model_validate(vars(self) | derived, extra="ignore")
 
 
 def dataset_folder(dataset_id: str) -> str:

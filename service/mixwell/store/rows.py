@@ -3,15 +3,15 @@
 import re
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from mixwell.schemas.lists import ID_PATTERN
 from mixwell.store.errors import NotFoundError
 
-ID_PATTERN = "^[0-9a-f]{28}$"
 PAGE_BYTES = 1_000_000
 """A page ends with the row that takes its documents past this."""
 
@@ -37,10 +37,14 @@ def _by_id(table: sa.Table) -> sa.Select[Any]:
 
 
 def page(
-    connection: sa.Connection, table: sa.Table, limit: int, cursor: str | None, **equal: str | None
+    connection: sa.Connection,
+    table: sa.Table,
+    limit: int,
+    cursor: str | None,
+    where: Iterable[sa.ColumnElement[bool]],
 ) -> tuple[Sequence[sa.Row[Any]], str | None]:
-    """The newest rows before the cursor whose columns equal the given values; the next cursor."""
-    query = table.select().filter_by(**{name: value for name, value in equal.items() if value})
+    """The newest rows that match and come before the cursor, and the next cursor."""
+    query = table.select().where(*where)
     if cursor:
         query = query.where(table.c.id < cursor)
     query = query.order_by(table.c.id.desc())

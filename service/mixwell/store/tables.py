@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -11,9 +12,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 """The migration that leads to these tables."""
 
 metadata = MetaData()
@@ -30,6 +32,7 @@ datasets = Table(
     Column("created_at", Double, nullable=False),
     Column("idempotency_key", Text),
     Column("request_hash", Text),
+    Column("labels", JSON, nullable=False, server_default="{}"),
     Index("datasets_by_owner", "owner", "id"),
     Index("datasets_by_key", "owner", "idempotency_key", unique=True),
 )
@@ -57,6 +60,16 @@ jobs = Table(
     Column("published_at", Double, nullable=False),
     Column("started_at", Double),
     Column("finished_at", Double),
+    Column("name", Text),
+    Column("labels", JSON, nullable=False, server_default="{}"),
+    # `unread` for a fit that is older than this column, until a sweep has read its summary.
+    Column("verdict", Text),
+    Column("parent_id", Text),
+    Column("place", Integer, nullable=False, server_default="0"),
+    Column("awaited", Integer, nullable=False, server_default="0"),
+    Index("jobs_by_parent", "parent_id", "owner", "id"),
+    Index("jobs_by_start", "owner", "queue", "started_at"),
+    Index("jobs_by_verdict", "verdict", "owner", "id"),
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_owner_and_kind", "owner", "kind", "id"),
     Index("jobs_by_state", "state", "owner", "id"),
@@ -71,6 +84,8 @@ needs = Table(
     metadata,
     Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("needed_id", Text, primary_key=True),
+    # Whether the job goes on needing it after it has succeeded.
+    Column("lasts", Boolean, nullable=False, server_default=false()),
     Index("needs_by_needed", "needed_id"),
 )
 
@@ -82,6 +97,21 @@ log_entries = Table(
     Column("time", Double, nullable=False),
     Column("message", Text, nullable=False),
     Index("log_entries_by_job", "job_id"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("body", Text, nullable=False),
+    # When its webhook is next to be tried, if at all.
+    Column("due_at", Double),
+    Column("tries", Integer, nullable=False),
+    Index("events_by_job", "job_id"),
+    Index("events_by_number", "number"),
+    Index("events_by_due", "due_at"),
 )
 
 # Blob folders that no row points to, and when each may be removed.

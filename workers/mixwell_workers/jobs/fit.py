@@ -1,12 +1,13 @@
 """A fit: the family's own work, then the analysis that both families share."""
 
+from dataclasses import replace
 from time import perf_counter
 
 import polars as pl
 
 from mixwell.models.preparation import prepare
-from mixwell.panel.conventions import with_conventions
 from mixwell.panel.storage import PANEL_FILE, FittedData
+from mixwell.planning.parts import Part
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth
@@ -19,6 +20,7 @@ from mixwell_workers.analysis.trust import evidence_check, precision_check, valu
 from mixwell_workers.analysis.truth import beside_truth
 from mixwell_workers.jobs.families import fit_family
 from mixwell_workers.jobs.inputs import Inputs
+from mixwell_workers.jobs.refresh import with_refresh
 from mixwell_workers.work import Result, Workspace
 
 PRELOAD = (
@@ -31,9 +33,17 @@ PRELOAD = (
 
 
 def run(request: FitRequest, inputs: Inputs, workspace: Workspace) -> Result:
+    """The request is the resolved one that its owner was shown."""
     dataset = inputs.dataset(request.dataset_id)
-    request = with_conventions(dataset.table, request)
-    return run_fit(dataset.table, request, dataset.truth, workspace)
+    part, truth = Part.of(dataset.table, request), None if request.where else dataset.truth
+    result = run_fit(part.table, request, truth, workspace)
+    if request.where and isinstance(summary := result.summary, FitSummary):
+        warnings = part.renumbered(summary.warnings)
+        result = replace(result, summary=summary.model_copy(update={"warnings": warnings}))
+    if request.refresh_of:
+        earlier = inputs.predecessor(request.refresh_of)
+        result = with_refresh(result, request, part.table, earlier, workspace)
+    return result
 
 
 def run_fit(

@@ -7,6 +7,7 @@ import polars as pl
 from mixwell.api.holdings import Holdings
 from mixwell.ingest.description import describe
 from mixwell.planning.sources import Sources
+from mixwell.schemas.jobs import Job
 from mixwell.schemas.truth import Truth
 from mixwell.store import Store, datasets
 from mixwell.store.records import DatasetRecord
@@ -19,15 +20,20 @@ class StoredDataset:
 
 
 class Inputs(Sources):
-    def __init__(self, store: Store, owner: str) -> None:
+    def __init__(self, store: Store, owner: str, job_id: str) -> None:
         super().__init__(Holdings(store, owner))
         self._store = store
         self._owner = owner
+        self._job_id = job_id
         self.added: list[DatasetRecord] = []
 
     def dataset(self, dataset_id: str) -> StoredDataset:
         truth = datasets.get(self._store, self._owner, dataset_id).truth
         return StoredDataset(self.table(dataset_id), Truth.model_validate(truth) if truth else None)
+
+    def own_children(self) -> list[Job]:
+        """All have ended."""
+        return self.children(self._job_id)
 
     @property
     def data_hash(self) -> str | None:

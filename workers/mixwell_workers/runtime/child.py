@@ -94,8 +94,10 @@ def _run(order: Order, settings: Settings, progress: Callable[[str, float], None
     started = time.perf_counter()
     store, job = open_store(settings), order.job
     run = importlib.import_module(module_of(job.kind)).run
-    request = TypeAdapter(load(KINDS[job.kind].request)).validate_python(job.request)
-    inputs = Inputs(store, job.owner)
+    kind = KINDS[job.kind]
+    stored = job.resolved if kind.runs_resolved else job.request
+    request = TypeAdapter(load(kind.request)).validate_python(stored).unnamed()
+    inputs = Inputs(store, job.owner, job.id)
     workspace = Workspace(order.folder / "work", order.cores, progress)
     workspace.folder.mkdir()
 
@@ -112,15 +114,15 @@ def _run(order: Order, settings: Settings, progress: Callable[[str, float], None
     )
     summary = result.summary.model_copy(update={"provenance": provenance})
     documents = {"summary": summary, **result.documents}
-    return Done(outputs.write(store, job, documents, result.tables, result.files), inputs.added)
+    paths = outputs.write(store, job, documents, result.tables, result.files)
+    health = getattr(summary, "health", None)
+    return Done(paths, inputs.added, health and health.verdict)
 
 
 def _failure(error: BaseException) -> Failed:
     match error:
         case InvalidInputError():
-            return Failed(
-                JobError(code="invalid_input", message=str(error), problems=error.problems)
-            )
+            return Failed(JobError.of(error))
         case ChildProcessError():
             return failed("interrupted", str(error), retry=True)
         case WorkError() | RefusedError():

@@ -16,8 +16,9 @@ from mixwell import logs
 from mixwell.kinds import Queue
 from mixwell.settings import Settings
 from mixwell.store import leases, open_store
-from mixwell.store.broker import TASK, celery_app
+from mixwell.store.broker import TASK, Broker, celery_app
 from mixwell.store.errors import UnavailableError
+from mixwell.store.sweep import republish
 from mixwell_workers.runtime.resources import Resources
 from mixwell_workers.runtime.supervisor import Supervisor, Surroundings
 
@@ -40,6 +41,7 @@ class Lane:
     ) -> None:
         self._queue, self._worker, self._settings = queue, worker, settings
         self._resources = Resources.of(settings)
+        self._broker = Broker(settings)
         self._stop_at = math.inf
         self._running: set[int] = set()
         self._around = Surroundings(
@@ -76,22 +78,23 @@ class Lane:
             ready_callback=_stay_alert,
         ).start()
 
-    def _take(self, job_id: str) -> None:
+    def _take(self, _: str) -> None:
+        """A message says that some job waits. The rows say whose turn it is."""
         self._running.add(threading.get_ident())
         try:
-            with logs.about(job_id=job_id):
-                self._claim_and_run(job_id)
+            self._claim_and_run()
+        except UnavailableError as error:
+            _log.warning("A job stays queued until a sweep. %s", error)
         finally:
             self._running.discard(threading.get_ident())
 
-    def _claim_and_run(self, job_id: str) -> None:
-        try:
-            job = leases.claim(self._around.store, job_id, self._worker)
-        except UnavailableError as error:
-            _log.warning("Could not claim the job, which stays queued. %s", error)
-            return
-        if job:
-            Supervisor(self._around, job, self._resources.cores_for(len(self._running))).run()
+    def _claim_and_run(self) -> None:
+        store = self._around.store
+        if job := leases.claim_next(store, self._queue, self._worker):
+            with logs.about(job_id=job.id):
+                Supervisor(self._around, job, self._resources.cores_for(len(self._running))).run()
+            if job.parent_id:
+                republish(store, self._broker)  # It may have been the last that its parent awaited.
 
     def _stop(self, *_: object) -> None:
         self._stop_at = min(self._stop_at, time.monotonic() + self._settings.grace_seconds)

@@ -38,6 +38,7 @@ class Progressed:
 class Done:
     outputs: list[str]
     datasets: list[DatasetRecord]
+    verdict: str | None
 
 
 @dataclass(frozen=True)

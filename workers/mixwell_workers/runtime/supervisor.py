@@ -104,7 +104,11 @@ class Supervisor:
                 name = message.phase.partition(":")[0]
                 if name != self._progress.phase.partition(":")[0]:
                     self._notes.append(f"Phase: {name}.")
-                self._progress = message
+                # A parent's own work begins near the end.
+                begun = self._job.fraction
+                self._progress = Progressed(
+                    message.phase, round(begun + (1 - begun) * message.fraction, 3)
+                )
         return None
 
     def _check_limits(self) -> Failed | Stopped | None:
@@ -154,7 +158,9 @@ class Supervisor:
 
     def _write(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Done):
-            return leases.succeed(self._store, self._job, outcome.outputs, outcome.datasets)
+            return leases.succeed(
+                self._store, self._job, outcome.outputs, outcome.datasets, outcome.verdict
+            )
         if isinstance(outcome, Failed):
             return leases.fail(self._store, self._job, outcome.error, outcome.retry)
         return leases.release(self._store, self._job)

@@ -5,6 +5,7 @@ from typing import Literal
 import polars as pl
 
 from mixwell.report import vega
+from mixwell.report.charts.intervals import limits
 from mixwell.report.charts.series import over_time
 from mixwell.report.content import Figure, Spec
 from mixwell.report.words import level
@@ -34,9 +35,15 @@ def side_by_side(
 ) -> Figure | None:
     channels = sorted(summary.channels, key=lambda own: -own.fits[0].contribution.mean)
     short = vega.labels(own.channel for own in channels)
+    views = (view for own in channels for view in own.fits)
+    low, high = limits([estimate for view in views if (estimate := getattr(view, measure))])
     rows = [
         {"name": short[own.channel], "place": place, "kind": view.label, "spend": view.spend_share}
-        | estimate.model_dump()
+        | {end: min(max(value, low), high) for end, value in estimate}
+        | {
+            "is_cut": estimate.lower < low or estimate.upper > high,
+            "inside": low <= estimate.mean <= high,
+        }
         for place, own in enumerate(channels)
         for view in own.fits
         if (estimate := getattr(view, measure))
@@ -51,9 +58,11 @@ def side_by_side(
     layers = [
         vega.layer("rule", bar, x=x, x2="upper", color=marks["color"], **place),
         vega.rule("x", 0),
-        vega.layer("point", {"size": 60}, x="mean", **marks, **place),
+        vega.layer("point", {"size": 60}, "datum.inside", x="mean", **marks, **place),
     ]
     caption = f"Each fit's estimate, with its {level(settled(summary.request.interval))} interval."
+    if any(row["is_cut"] for row in rows):
+        caption += " The widest run past the edge."
     if is_share:
         tick = {"color": vega.INK, "thickness": 2, "size": 14, "opacity": 1}
         layers.append(vega.layer("tick", tick, x="spend", **place))
@@ -75,6 +84,11 @@ def folds(summary: ComparisonSummary, table: pl.DataFrame | None) -> Figure | No
         vega.layer("point", {"size": 70}, x="rmse", **marks, **place),
     ]
     caption = "Each fit learned from all that came before a fold, and forecast it. Lower is better."
+    if summary.seasonal_naive:
+        rows = rows.with_columns(naive=table["seasonal_naive_rmse"])
+        tick = {"color": vega.MUTED, "thickness": 2, "size": 14, "opacity": 1}
+        layers.append(vega.layer("tick", tick, x="naive", **place))
+        caption += " The upright grey mark is the seasonal-naive forecast's."
     spec = vega.chart(rows, layers, len(summary.folds) * (14 + 12 * len(summary.fits)))
     return Figure("folds", "Error in each fold", caption, spec)
 
@@ -84,16 +98,22 @@ def forecasts(summary: ComparisonSummary, table: pl.DataFrame | None) -> Figure 
         return None
     table = table.drop_nulls("actual").rename({"label": "kind"})
     periods = table.select(pl.col("time").unique().sort()).with_row_index("period")
-    rows, step = over_time(table, periods, ["actual", "mean"], ("kind",))
+    naive = ["seasonal_naive"] * bool(summary.seasonal_naive)
+    rows, step = over_time(table, periods, ["actual", "mean", *naive], ("kind",))
     x = vega.time(rows["time"].dtype, "Period")
     colour, dash = _styled(summary, [*vega.PALETTE]), _styled(summary, [*_DASHES])
     colour["legend"] |= {"symbolType": "stroke", "symbolStrokeWidth": 2, "symbolSize": 300}
-    first = {"data": vega.data(rows.filter(kind=summary.fits[0].label).select("time", "actual"))}
+    first = {
+        "data": vega.data(rows.filter(kind=summary.fits[0].label).select("time", "actual", *naive))
+    }
     layers = [
         vega.layer("line", x=x, y=vega.amount("mean", zero=False), color=colour, strokeDash=dash),
         vega.layer("point", {"color": vega.INK, "size": 18}, x=x, y="actual") | first,
     ]
     caption = "Black dots are what happened, summed over any groups."
+    if naive:
+        layers.insert(1, vega.layer("line", {"color": vega.FAINT}, x=x, y=naive[0]) | first)
+        caption += " The grey line is the seasonal-naive forecast."
     caption += f" Each point is the mean of {step} periods." * (step > 1)
     return Figure(
         "forecasts", "The forecasts", caption, vega.chart(rows.drop("actual"), layers, 220)

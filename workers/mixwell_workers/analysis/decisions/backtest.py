@@ -1,21 +1,18 @@
-"""Each fit, fitted again up to several origins and judged on the periods that follow."""
+"""Each fit's forecasts from several origins, judged beside a seasonal-naive one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from mixwell.panel.panel import Floats, Ints, Panel
+from mixwell.panel.panel import Floats, Ints
 from mixwell.planning.comparisons import Contender
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.comparisons import Fold
-from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.comparisons import Fold, Naive
 from mixwell_workers.analysis.estimates import estimate
-from mixwell_workers.analysis.fitted import FittedRows, errors
-from mixwell_workers.analysis.model import FittedModel
-from mixwell_workers.work import Workspace
+from mixwell_workers.analysis.fitted import errors
+from mixwell_workers.analysis.holdout import seasonal_naive
 
 RESAMPLES = 2_000
 
@@ -23,46 +20,42 @@ RESAMPLES = 2_000
 @dataclass(frozen=True)
 class Backtest:
     contenders: list[Contender]
-    predictions: list[list[FittedRows]]
-    """[contender][fold] Every contender has the same rows, in the same order."""
+    rows: list[pl.DataFrame]
+    """[contender] Its forecasts. Every contender has the same rows, in the same order."""
     interval: float
 
     @classmethod
     def of(
-        cls,
-        contenders: list[Contender],
-        refit: Callable[[Panel, FitRequest, Workspace], FittedModel],
-        interval: float,
-        workspace: Workspace,
+        cls, contenders: list[Contender], forecasts: list[pl.DataFrame], interval: float
     ) -> "Backtest":
-        folds = len(contenders[0].refits)
-        count = len(contenders) * folds
-        predictions: list[list[FittedRows]] = [[] for _ in contenders]
-        for done in range(count):
-            own = contenders[done // folds]
-            fold = own.refits[done % folds]
-            part = workspace.part(done / count, (done + 1) / count)
-            phase = f"refitting: {own.label}, fold {done % folds + 1} of {folds}"
-            model = refit(fold.training, fold.request, _in_phase(part, phase))
-            predictions[done // folds].append(
-                FittedRows.of(
-                    model, own.panel, fold.tested, interval, fold.request.seed, part.cores
-                )
+        """`forecasts` are the tables of each contender's folds in turn."""
+        naive = [seasonal_naive(fold.training, fold.tested) for fold in contenders[0].refits]
+        folds = len(naive)
+        tables = [
+            table.select(
+                pl.lit(at % folds + 1, pl.Int64).alias("fold"),
+                pl.all(),
+                seasonal_naive=naive[at % folds],
             )
-        return cls(contenders, predictions, interval)
+            for at, table in enumerate(forecasts)
+        ]
+        rows = [pl.concat(tables[at : at + folds]) for at in range(0, len(tables), folds)]
+        return cls(contenders, rows, interval)
 
     @property
     def best(self) -> int:
-        return int(self._squared_errors.sum(axis=1).argmin())
+        return int(self._squared_errors[:-1].sum(axis=1).argmin())
 
     def folds(self) -> list[Fold]:
-        times = [fold.panel.time for fold in self.predictions[0]]
-        return [Fold(start=own.min().item(), end=own.max().item(), rows=len(own)) for own in times]
+        times = [own["time"] for own in self.rows[0].partition_by("fold")]
+        return [Fold(start=own.min(), end=own.max(), rows=len(own)) for own in times]
 
     def metrics(self, contender: int) -> dict[str, float | None]:
-        rows = self._rows(contender)
-        held = rows["actual"].is_between(rows["lower"], rows["upper"]).to_numpy().mean()
-        return {**errors(rows["actual"].to_numpy(), rows["mean"].to_numpy()), "coverage": held}
+        return _scores(self.rows[contender])
+
+    def naive(self) -> Naive:
+        metrics = errors(*self.rows[0]["actual", "seasonal_naive"].to_numpy().T)
+        return Naive(metrics=metrics, rmse_above_best=self.rmse_above_best(-1))
 
     def rmse_above_best(self, contender: int) -> Estimate:
         """Errors carry on from period to period, so the interval resamples runs of periods."""
@@ -77,44 +70,33 @@ class Backtest:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         scores, rows = [], []
-        for index, own in enumerate(self.contenders):
+        for own, table in zip(self.contenders, self.rows, strict=True):
             names = {"fit_id": own.fit_id, "label": own.label}
-            for number, (fold, fitted) in enumerate(
-                zip(self.folds(), self.predictions[index], strict=True), 1
-            ):
-                span = {"fold": number, "start": fold.start, "end": fold.end}
-                scores.append(names | span | fitted.errors())
+            for fold, part in zip(self.folds(), table.partition_by("fold"), strict=True):
+                span = {"fold": part["fold"][0], "start": fold.start, "end": fold.end}
+                naive = errors(*part["actual", "seasonal_naive"].to_numpy().T)["rmse"]
+                scores.append(names | span | _scores(part) | {"seasonal_naive_rmse": naive})
             keys = [pl.lit(value).alias(name) for name, value in names.items()]
-            rows.append(self._rows(index).select(*keys, pl.all()))
+            rows.append(table.select(*keys, pl.all()))
         return {
             "folds": pl.DataFrame(scores, infer_schema_length=None).cast({pl.Null: pl.Float64}),
             "predictions": pl.concat(rows),
         }
 
-    def _rows(self, contender: int) -> pl.DataFrame:
-        return pl.concat(
-            fitted.fitted_table().select(pl.lit(number, pl.Int64).alias("fold"), pl.all())
-            for number, fitted in enumerate(self.predictions[contender], 1)
-        )
-
     @cached_property
     def _periods(self) -> Ints:
         """[tested row]"""
-        return np.concatenate([fold.panel.period for fold in self.predictions[0]])
+        first = self.contenders[0]
+        return np.concatenate([first.panel.period[fold.tested] for fold in first.refits])
 
     @cached_property
     def _squared_errors(self) -> Floats:
-        """[contender, tested period]"""
-        place = np.unique(self._periods, return_inverse=True)[1]
-        misses = [
-            np.concatenate([fold.panel.target - fold.mean for fold in own])
-            for own in self.predictions
-        ]
-        return np.array([np.bincount(place, own**2) for own in misses])
+        """[contender and then the naive forecast, tested period]"""
+        place, first = np.unique(self._periods, return_inverse=True)[1], self.rows[0]
+        forecasts = [*(own["mean"] for own in self.rows), first["seasonal_naive"]]
+        return np.array([np.bincount(place, (own - first["actual"]) ** 2) for own in forecasts])
 
 
-def _in_phase(workspace: Workspace, phase: str) -> Workspace:
-    """One whose steps all report this phase."""
-    return Workspace(
-        workspace.folder, workspace.cores, lambda _, done: workspace.progress(phase, done)
-    )
+def _scores(rows: pl.DataFrame) -> dict[str, float | None]:
+    held = rows["actual"].is_between(rows["lower"], rows["upper"]).to_numpy().mean()
+    return {**errors(*rows["actual", "mean"].to_numpy().T), "coverage": held}

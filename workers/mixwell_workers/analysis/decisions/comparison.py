@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from mixwell.ingest.findings import figure
-from mixwell.panel.panel import Panel
 from mixwell.planning.comparisons import Comparison, Contender
+from mixwell.planning.differences import differences
 from mixwell.schemas.base import settled
 from mixwell.schemas.comparisons import (
     ChannelView,
@@ -18,11 +18,11 @@ from mixwell.schemas.comparisons import (
     ComparisonSummary,
     Disagreement,
 )
-from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import ChannelResult, ChannelShare, Shares
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.decisions.backtest import Backtest
 from mixwell_workers.analysis.model import FittedModel
+from mixwell_workers.analysis.records import flat_table
 from mixwell_workers.work import Result, Workspace
 
 Measure = Literal["contribution", "roi", "effect_share"]
@@ -36,7 +36,7 @@ MEASURES: dict[Measure, str] = {
 def run_comparison(
     comparison: Comparison,
     stored: Callable[[Contender], tuple[FittedModel, Shares]],
-    refit: Callable[[Panel, FitRequest, Workspace], FittedModel],
+    forecasts: list[pl.DataFrame],
     workspace: Workspace,
 ) -> Result:
     request, contenders = comparison.request, comparison.contenders
@@ -53,12 +53,10 @@ def run_comparison(
         by_name = {share.channel: share for share in shares.channels}
         for result in attribution.channels():
             view = _view(own, result, by_name.get(result.channel))
-            views.setdefault(result.channel, []).append(view)
+            views.setdefault(own.channels[result.channel], []).append(view)
         rssd.append(shares.rssd)
 
-    backtest = None
-    if request.folds:
-        backtest = Backtest.of(contenders, refit, interval, workspace.part(0.05, 1.0))
+    backtest = Backtest.of(contenders, forecasts, interval) if request.folds else None
     fits = [
         ComparedFit(
             fit_id=own.fit_id,
@@ -80,6 +78,8 @@ def run_comparison(
         disagreements=[found for channel in channels for found in _disagreements(channel)],
         folds=backtest.folds() if backtest else [],
         best_fit_id=contenders[backtest.best].fit_id if backtest else None,
+        seasonal_naive=backtest.naive() if backtest else None,
+        differences=differences([own.summary.request for own in contenders]),
     )
     tables = {"channels": _channel_table(channels)}
     return Result(summary, tables=tables | (backtest.tables() if backtest else {}))
@@ -96,6 +96,7 @@ def _view(fit: Contender, result: ChannelResult, share: ChannelShare | None) -> 
     return ChannelView(
         fit_id=fit.fit_id,
         label=fit.label,
+        channel=result.channel,
         contribution=result.contribution,
         roi=result.roi,
         marginal_roi=result.marginal_roi,
@@ -132,24 +133,10 @@ def _disagreements(channel: ComparedChannel) -> Iterator[Disagreement]:
 
 
 def _channel_table(channels: list[ComparedChannel]) -> pl.DataFrame:
-    ends = {"": "mean", "_lower": "lower", "_upper": "upper"}
-    estimates = {
-        measure + suffix: (measure, end)
-        for measure in ("effect_share", "roi")
-        for suffix, end in ends.items()
-    }
-    rows = [
-        (
-            *(channel.channel, view.fit_id, view.label, view.spend_share),
-            *(getattr(getattr(view, measure), end, None) for measure, end in estimates.values()),
-            view.side,
-        )
-        for channel in channels
-        for view in channel.fits
-    ]
-    schema = {
-        **dict.fromkeys(["channel", "fit_id", "label"], pl.String),
-        **dict.fromkeys(["spend_share", *estimates], pl.Float64),
-        "side": pl.String,
-    }
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    views = [(own.channel, view) for own in channels for view in own.fits]
+    names = ["channel", "fit_id", "label", "spend_share"]
+    names += [own + end for own in ("effect_share", "roi") for end in ("", "_lower", "_upper")]
+    table = flat_table(
+        ChannelView, [view.model_copy(update={"channel": own}) for own, view in views]
+    )
+    return table.select(*names, "side")
