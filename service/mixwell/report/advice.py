@@ -79,8 +79,8 @@ def _move(rows: list[ChannelResult], voice: Voice) -> str:
         same_cost = "That" if voice.currency else "If their units cost the same, that"
         verdict = f"{same_cost} is a clear case for moving some."
     return (
-        f"The next {voice.unit} would bring {voice.estimate(most)} in {voice.name(best.channel)}, "
-        f"against {voice.estimate(least)} in {voice.name(worst.channel)}. {verdict}"
+        f"More {voice.effort} on {voice.name(best.channel)} would bring {voice.returned(most)}. "
+        f"On {voice.name(worst.channel)} it would bring {voice.returned(least)}. {verdict}"
     )
 
 
@@ -91,7 +91,7 @@ def _resize(rows: list[ChannelResult], voice: Voice) -> str:
     less = [name for name, margin in margins.items() if margin.upper < needed]
     more = [name for name, margin in margins.items() if margin.lower > needed]
     cut = f"Spend less on {named(less, 3)}, where the last {voice.unit} does not pay for itself."
-    room = f"More {voice.effort} on {named(more, 3)} would still be above break-even."
+    room = f"More on {named(more, 3)} would still clear break-even{voice.caveat}."
     return " ".join([cut] * bool(less) + [room] * bool(more))
 
 

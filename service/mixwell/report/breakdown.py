@@ -7,7 +7,7 @@ import polars as pl
 from mixwell.report import vega
 from mixwell.report.brief import tiles
 from mixwell.report.charts import breakdowns
-from mixwell.report.charts.waterfall import part_name, waterfall_chart
+from mixwell.report.charts.waterfall import noticeable, part_name, waterfall_chart
 from mixwell.report.content import Brief, Figure, Listing, Report, Section
 from mixwell.report.findings import category_finding, total_finding
 from mixwell.report.fit_results import fit_behind
@@ -60,14 +60,13 @@ def _change(summary: BreakdownSummary, against: Against, voice: Voice) -> list[s
 
 
 def _largest(parts: Sequence[PartResult], voice: Voice, but: tuple[str, ...] = ()) -> str:
-    by_size = sorted((p for p in parts if p.mean and p.kind not in but), key=lambda p: -abs(p.mean))
+    by_size = [part for part in noticeable(parts) if part.kind not in but]
     return joined([f"`{part_name(own, voice)}` at {voice.estimate(own)}" for own in by_size[:3]])
 
 
 def _part_table(parts: Sequence[PartResult], voice: Voice) -> Table:
-    rows, currency = [part for part in parts if part.lower or part.upper], voice.outcome_currency
-    kept = sorted(rows, key=lambda part: -abs(part.mean))[:_MOST_ROWS]
-    rest = [part.mean for part in rows if part not in kept]
+    rows, currency = noticeable(parts), voice.outcome_currency
+    kept, rest = rows[:_MOST_ROWS], [part.mean for part in rows[_MOST_ROWS:]]
     columns: dict[str, list[Cell | str]] = {
         "Part": [part_name(part, voice) for part in kept],
         "Kind": [part.kind for part in kept],

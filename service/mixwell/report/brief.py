@@ -10,7 +10,7 @@ from mixwell.report.findings import headlines
 from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import Opening, opening
 from mixwell.report.voice import Voice
-from mixwell.report.words import middle, named, number, percent, span
+from mixwell.report.words import middle, named, percent, span
 from mixwell.schemas.results import FitSummary, Total
 
 _MOST_CONCERNS = 3
@@ -28,7 +28,7 @@ def _short_opening(fit: FitResults) -> Opening:
     shown = concerns[: max(_MOST_CONCERNS - len(failures), 0)]
     if rest := len(concerns) - len(shown) + len(warnings):
         more = counted(rest, "more point" if failures or shown else "note")
-        shown.append(f"The health checks at the end have {more}.")
+        shown.append(f"See {more} under Health checks, at the end.")
     return replace(opening(fit.summary), concerns=failures + shown, findings=headlines(fit.summary))
 
 
@@ -67,8 +67,7 @@ def tiles(total: Total | None, fit: FitSummary | None, level: str) -> list[Tile]
         return found
     found.append(Tile(voice.effort.capitalize(), voice.cost(total.spend), "in all"))
     if (cost := total.cost_per_outcome) and voice.tells_cost:
-        each = number(cost.mean, currency=voice.currency)
-        found.append(Tile("Cost per outcome", each, voice.cost_span(cost)))
+        found.append(Tile("Cost per outcome", voice.each(cost), voice.cost_span(cost)))
     elif roi := total.roi:
         found.append(Tile(f"Return per {voice.unit}", middle(roi, currency), span(roi, currency)))
     return found

@@ -4,15 +4,10 @@ from collections.abc import Callable
 
 from mixwell.report.advice import advice
 from mixwell.report.voice import Voice
-from mixwell.report.words import joined, named, number, percent, span
+from mixwell.report.words import joined, named, percent, span
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import ChannelResult, FitSummary, Total
-
-
-def outcome(request: FitRequest) -> str:
-    columns = request.columns
-    return f"the value of `{columns.target}`" if columns.value else f"`{columns.target}`"
 
 
 def fit_findings(summary: FitSummary) -> list[str]:
@@ -31,7 +26,9 @@ def headlines(summary: FitSummary) -> list[str]:
     lead = total_finding(total, summary, interval) if total else ""
     is_alone = total is not None and len(by_size) == 1
     largest = "" if is_alone else _largest(by_size, summary, voice)
-    return [found for found in (lead, largest, _break_even(by_size, voice)) if found]
+    short = "" if summary.health.causal_doubts else _break_even(by_size, voice)
+    groups = [check.message for check in summary.health.checks if check.name == "groups"]
+    return [found for found in (lead, largest, short, *groups) if found]
 
 
 def further_findings(summary: FitSummary) -> list[str]:
@@ -67,10 +64,7 @@ def total_finding(total: Total, fit: FitSummary, interval: float | None) -> str:
     verb = "raised" if total.contribution.mean > 0 else "changed"
     text = f"{who} {verb} {voice.outcome} by {figure}{share}."
     if total.roi and voice.has_one_unit:
-        text += f" That is {voice.estimate(total.roi)} for each {voice.unit}"
-        if (cost := total.cost_per_outcome) and voice.tells_cost:
-            each = number(cost.mean, currency=voice.currency)
-            text += f", or a cost of {each} each ({voice.cost_span(cost)})"
+        text += f" The {voice.effort} brought {voice.returned(total.roi)}"
         is_short = voice.break_even is not None and total.roi.upper < voice.break_even
         text += ", which is below break-even." if is_short else "."
     if all(row.is_assumed for row in paid):
@@ -132,13 +126,13 @@ def _break_even(every: list[ChannelResult], voice: Voice) -> str:
     if not (short or likely):
         unsure = sum(roi.lower <= needed for roi in rois.values())
         doubt = f" For {unsure} of {len(rois)}, the interval reaches under it." * bool(unsure)
-        return f"By the best estimates, every channel clears break-even.{doubt}"
+        return f"By the best estimates, every channel clears break-even{voice.caveat}.{doubt}"
 
     def listed(names: list[str]) -> str:
         each = [f"`{name}` ({voice.result(rois[name].mean)})" for name in names]
         return named(names, 3) if len(names) > 3 else joined(each)
 
-    line = f"below break-even, which is {voice.result(needed)} for each {voice.unit}"
+    line = f"below break-even, which is {voice.result(needed)} for each {voice.unit}{voice.caveat}"
     if not short:
         return f"The return of {listed(likely)} is probably {line}."
     also = f" That of {listed(likely)} probably is too." * bool(likely)
@@ -150,12 +144,11 @@ def _returns(helped: list[ChannelResult], request: FitRequest, voice: Voice) -> 
     if not paid or len(request.columns.channels) == 1:
         return ""
     best, name = paid[0], voice.name(paid[0].channel)
-    figure = f"{voice.estimate(best.roi)} for each {voice.unit}"
+    told = f"{name} brought {voice.returned(settled(best.roi))}"
     if len(paid) == 1:
-        return f"{name} returned {figure}."
-    return f"Of the channels that clearly helped, {name} had the best return: {figure}." + _rivals(
-        best, paid, lambda row: settled(row.roi), "may have done as well", voice
-    )
+        return f"{told}."
+    rivals = _rivals(best, paid, lambda row: settled(row.roi), "may have done as well", voice)
+    return f"{told}, the best return of the channels that clearly helped.{rivals}"
 
 
 def _harmful(harmed: list[ChannelResult], voice: Voice) -> str:

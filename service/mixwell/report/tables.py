@@ -58,10 +58,7 @@ def _returns(rows: Sequence[ChannelResult | Total], voice: Voice) -> dict[str, l
         "Contribution": [estimated(row.contribution, currency) for row in rows],
         "ROI": [estimated(row.roi, currency) for row in rows],
         "Cost per outcome": [
-            Cell(number(own.mean, currency=voice.currency), voice.cost_span(own))
-            if own
-            else NOTHING
-            for own in costs
+            Cell(voice.each(own), voice.cost_span(own)) if own else NOTHING for own in costs
         ],
     }
 

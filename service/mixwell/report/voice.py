@@ -30,6 +30,8 @@ class Voice:
     """Whether the outcome is in the same money as spend."""
     break_even: float | None = None
     """The ROI at which a channel pays for itself, if that is known."""
+    caveat: str = ""
+    """What follows a mention of a break-even that the user did not state."""
     effort: str = "spend"
     """Or `activity`, for visits and the like."""
     counts_things: bool = False
@@ -55,6 +57,7 @@ class Voice:
             currency=request.currency or "",
             in_money=in_money,
             break_even=request.break_even or (1.0 if in_money else None),
+            caveat="" if request.break_even else " before margins",
             effort="activity" if _counts_events(fit) and not has_cost else "spend",
             counts_things=_counts_things(fit),
             has_one_unit=has_one_unit,
@@ -93,6 +96,15 @@ class Voice:
     def estimate(self, estimate: Estimate | None, interval: float | None = None) -> str:
         """Of the outcome, or of ROI."""
         return with_span(estimate, interval, self.outcome_currency)
+
+    def returned(self, roi: Estimate) -> str:
+        """What follows "brought"."""
+        if self.tells_cost and (cost := Cost.of(roi)):
+            return f"{self.outcome} at a cost of {self.each(cost)} each ({self.cost_span(cost)})"
+        return f"{self.estimate(roi)} for each {self.unit}"
+
+    def each(self, cost: Cost) -> str:
+        return number(cost.mean, currency=self.currency)
 
     def cost_span(self, cost: Cost) -> str:
         lower, upper = (number(end, currency=self.currency) for end in (cost.lower, cost.upper))

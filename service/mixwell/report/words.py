@@ -20,7 +20,7 @@ def number(value: float | None, figures: int = 3, currency: str = "") -> str:
         return NOTHING
     if currency:
         size = float(f"{abs(value):.{figures}g}")
-        text = f"{size:.2f}" if 0.095 <= size < 100 else number(abs(value), figures)
+        text = f"{size:.2f}" if 0.02 <= size < 100 else number(abs(value), figures)
         return _MINUS * (value < 0) + _priced(text, currency)
     figures = max(figures, 4) if 1e3 <= abs(value) < 1e4 else figures
     size, sign = float(f"{abs(value):.{figures}g}"), _MINUS if value < 0 else ""

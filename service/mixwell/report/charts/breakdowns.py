@@ -57,6 +57,7 @@ def parts_over_time(parts: pl.DataFrame, voice: Voice) -> Figure | None:
     y, colour = vega.amount("mean", voice.outcome), vega.keyed("kind", tones, symbolType="square")
     layers = [vega.layer("bar", x=_periods(), y=y, color=colour), vega.rule("y", 0)]
     caption = f"What lifted {voice.outcome} above the level, and what held it below."
+    caption += " The first and last may be incomplete." * (parts["start"] != parts["end"]).any()
     spec = vega.chart(rows, layers, 230)
     return Figure("parts", "Over time", caption + _latest(parts, _MOST_BARS), spec)
 

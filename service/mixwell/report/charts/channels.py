@@ -1,15 +1,16 @@
 """What each channel did: contributions, returns and shares."""
 
 from dataclasses import replace
+from math import isclose
 
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart, truth_note
 from mixwell.report.charts.waterfall import waterfall_chart
 from mixwell.report.content import Figure, Spec
 from mixwell.report.fit_results import FitResults
-from mixwell.report.words import percent
+from mixwell.report.words import NOTHING, percent
 from mixwell.schemas.base import settled
-from mixwell.schemas.results import ChannelResult
+from mixwell.schemas.results import ChannelResult, Cost
 
 _MOST_RETURNS = 12
 _SPEND, _EFFECT, _SHAP = "Share of spend", "Share of effect", "Share of SHAP importance"
@@ -89,8 +90,16 @@ def break_even(fit: FitResults) -> Figure | None:
     rows = sorted(_rois(paid[:_MOST_RETURNS], fit), key=lambda row: -row.estimate.mean)
     if total and total.roi and len(paid) > 1 and voice.has_one_unit:
         rows.append(Interval("All together", total.roi))
-    line = "zero" if voice.break_even is None else "the dashed line of break-even"
-    caption = f"Bars are {fit.level} intervals. A hollow point is assumed, or not clear of {line}."
+    caption = (
+        f"Bars are {fit.level} intervals. A hollow point is assumed, or not clear of the line."
+    )
+    if voice.break_even is not None:
+        caption += f" That is break-even{voice.caveat}."
+    if voice.tells_cost:
+        caption += " At the right is the cost per outcome."
+        costs = [Cost.of(row.estimate) for row in rows]
+        texts = [voice.each(cost) if cost else NOTHING for cost in costs]
+        rows = [replace(row, text=text) for row, text in zip(rows, texts, strict=True)]
     if len(paid) > _MOST_RETURNS:
         caption += f" These {_MOST_RETURNS} of {len(paid)} spent the most."
     spec = _return_chart([replace(row, truth=None) for row in rows], fit)
@@ -103,7 +112,13 @@ def waterfall(fit: FitResults) -> Figure | None:
     spec = waterfall_chart(
         parts, "Actual", fit.voice, {"control": 0, "channel": 5}, vega.HALF_WIDTH
     )
-    caption = "The level is what ordinary periods would bring with no channel. Channels are blue."
+    caption = "The level is an ordinary period's, with no channel. Channels are blue."
+    alone = {row.channel: row.contribution.mean for row in fit.channels}
+    shared = [(own.mean, alone[own.term]) for own in parts if own.kind == "channel"]
+    if any(not isclose(*pair, rel_tol=0.005) for pair in shared):
+        caption += (
+            " They share what they did together, so each differs a little from its own figure."
+        )
     return Figure("waterfall", f"What made up {fit.voice.outcome}", caption, spec, is_half=True)
 
 

@@ -21,6 +21,8 @@ class Interval:
     estimate: Estimate
     truth: float | None = None
     is_assumed: bool = False
+    text: str = ""
+    """Written beside it, in the place of its mean."""
 
 
 def limits(estimates: Sequence[Estimate], keep_precise: bool = True) -> tuple[float, float]:
@@ -58,7 +60,7 @@ def interval_chart(
             "left": min(max(row.estimate.lower, low), high),
             "right": min(max(row.estimate.upper, low), high),
             "inside": low <= row.estimate.mean <= high,
-            "text": number(row.estimate.mean, currency=currency),
+            "text": row.text or number(row.estimate.mean, currency=currency),
             "clear": not (row.is_assumed or row.estimate.holds(reference)),
             "truth": row.truth,
         }

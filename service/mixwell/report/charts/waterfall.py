@@ -8,7 +8,7 @@ from mixwell.report.content import Spec
 from mixwell.report.voice import Voice
 from mixwell.schemas.results import PartResult
 
-PART_NAMES = {"holiday": "Holidays"}
+_NEGLIGIBLE = 1e-5
 _TONES = {"channel": vega.BLUE, "control": vega.ORANGE, "whole": vega.INK}
 _ORDER = ("level", "trend", "season", "holiday", "control", "channel", "unexplained")
 
@@ -16,7 +16,14 @@ _ORDER = ("level", "trend", "season", "holiday", "control", "channel", "unexplai
 def part_name(part: PartResult, voice: Voice) -> str:
     if part.kind in ("channel", "control"):
         return voice.label(part.term) if part.kind == "channel" else part.term
-    return PART_NAMES.get(part.kind, part.term.capitalize())
+    return "Holidays" if part.kind == "holiday" else part.term.capitalize()
+
+
+def noticeable(parts: Sequence[PartResult]) -> list[PartResult]:
+    """Largest first, without those that are lost in the rounding of the largest."""
+    by_size = sorted(parts, key=lambda part: -abs(part.mean))
+    least = _NEGLIGIBLE * abs(by_size[0].mean)
+    return [part for part in by_size if abs(part.mean) > least * (part.kind != "channel")]
 
 
 def waterfall_chart(
@@ -25,14 +32,14 @@ def waterfall_chart(
     """Past the `most` largest of a kind, the rest are merged."""
     steps: list[tuple[str, str, float]] = []
     for kind in _ORDER:
-        own = sorted((p for p in parts if p.kind == kind and p.mean), key=lambda p: -abs(p.mean))
+        own = [part for part in noticeable(parts) if part.kind == kind]
         count = most[kind] if len(own) > most.get(kind, 1) + 1 else len(own)
         steps += [(part_name(part, voice), kind, part.mean) for part in own[:count]]
         if rest := own[count:]:
             name = f"{len(rest)} {'other ' * bool(count)}{kind}s"
             steps.append((name, kind, sum(part.mean for part in rest)))
     ends = list(accumulate((step[2] for step in steps), initial=0.0))
-    steps.append((whole, "whole", ends[-1]))
+    steps.append((whole, "whole", sum(part.mean for part in parts)))
     names = vega.distinct((step[0] for step in steps), 28 if width == vega.WIDTH else 20)
     # Beside a level many times their size, the other steps would be slivers.
     low, high = min(ends[1:], default=0), max(ends)
