@@ -165,7 +165,7 @@ def test_only_money_for_money_has_a_break_even(columns, top, is_money):
 
 
 def test_a_doubt_about_causes_softens_the_findings_and_advises_no_move():
-    summary = fit("review", check="feedback", total=(600, 60), radio=(100, 20), tv=(500, 50))
+    summary = fit("review", check="future_exposure", total=(600, 60), radio=(100, 20), tv=(500, 50))
     text = told(summary)
 
     assert "may not be cause and effect" in text

@@ -23,7 +23,7 @@ def grade(row: ChannelResult, fit: FitSummary) -> str:
     channel that brings little, than half the return that would break even."""
     if fit.health.verdict == "fail":
         return UNSOUND
-    if any(row.channel in own.channels or not own.channels for own in fit.health.causal_doubts):
+    if fit.doubts(row.channel):
         return DOUBTED
     if row.is_assumed:
         return ASSUMED
@@ -43,19 +43,18 @@ def advice(fit: FitSummary) -> list[str]:
         return ["Change nothing on the strength of this fit. Put the failed check right first."]
     voice = Voice.of(fit)
     grades = {row.channel: grade(row, fit) for row in fit.channels}
+    judged = [row for row in fit.channels if grades[row.channel] in (MEASURED, ROUGH)]
+    found = [own for own in (_resize(judged, voice), _move(judged, voice)) if own]
     if doubted := [voice.label(name) for name, own in grades.items() if own == DOUBTED]:
-        return [
+        doubt = (
             f"Do not change {named(doubted, 3)} on these figures. To learn the effect, decide at "
             "random for a while where or when the effort goes, and fit again."
-        ]
-    judged = [row for row in fit.channels if not row.is_assumed]
+        )
+        return [doubt, *found]
     tested = {test.channel for test in getattr(fit.request.model, "lift_tests", [])}
-    loose = [
-        row for row in fit.channels if grades[row.channel] != MEASURED and row.channel not in tested
-    ]
-    found = [own for own in (_resize(judged, voice), _move(judged, voice)) if own]
+    loose = [row for row in fit.channels if row.roi and grades[row.channel] != MEASURED]
     found = found or [f"These data alone make no case for changing the {voice.effort}."]
-    return found + _test([row for row in loose if row.roi], voice)
+    return found + _test([row for row in loose if row.channel not in tested], voice)
 
 
 def _width(row: ChannelResult) -> float:

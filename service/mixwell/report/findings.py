@@ -20,14 +20,18 @@ def headlines(summary: FitSummary) -> list[str]:
     voice, interval = Voice.of(summary), summary.request.interval
     if _is_prior(summary):
         return ["This run ignored the data. Its figures are only what the priors imply."]
+    groups = [
+        f"By `{summary.request.columns.group}`: {check.message[0].lower()}{check.message[1:]}"
+        for check in summary.health.checks
+        if check.name == "groups"
+    ]
     if not summary.channels:
-        return [f"This fit has no channels. It describes the baseline of {voice.outcome}."]
+        return [f"This fit has no channels. It describes the baseline of {voice.outcome}.", *groups]
     by_size, total = _by_size(summary), summary.total
     lead = total_finding(total, summary, interval) if total else ""
     is_alone = total is not None and len(by_size) == 1
     largest = "" if is_alone else _largest(by_size, summary, voice)
-    short = "" if summary.health.causal_doubts else _break_even(by_size, voice)
-    groups = [check.message for check in summary.health.checks if check.name == "groups"]
+    short = _break_even([row for row in by_size if not summary.doubts(row.channel)], voice)
     return [found for found in (lead, largest, short, *groups) if found]
 
 
@@ -37,7 +41,7 @@ def further_findings(summary: FitSummary) -> list[str]:
     voice, by_size = Voice.of(summary), _by_size(summary)
     judged = [row for row in by_size if not row.is_assumed]
     found = [
-        "" if summary.health.causal_doubts else _returns(_helped(by_size), summary.request, voice),
+        _returns(_helped(summary), summary.request, voice),
         category_finding(summary.categories, voice),
         _harmful([row for row in judged if row.contribution.upper < 0], voice),
         _unclear([row for row in judged if row.contribution.holds(0)], voice),
@@ -56,15 +60,15 @@ def total_finding(total: Total, fit: FitSummary, interval: float | None) -> str:
             f"{who} cannot be shown to have moved {voice.outcome}. The best estimate is {figure}."
         )
     share = f", or {percent(abs(total.share.mean))} of the total" if total.share else ""
-    if fit.health.causal_doubts:
+    if doubted := [voice.label(row.channel) for row in paid if fit.doubts(row.channel)]:
         return (
             f"{who} went with a difference in {voice.outcome} of {figure}{share}. That may not be "
-            "cause and effect: the effort seems to follow the results."
+            f"cause and effect, since {named(doubted, 3)} may follow the results."
         )
     verb = "raised" if total.contribution.mean > 0 else "changed"
     text = f"{who} {verb} {voice.outcome} by {figure}{share}."
     if total.roi and voice.has_one_unit:
-        text += f" The {voice.effort} brought {voice.returned(total.roi)}"
+        text += f" {'It' if len(paid) == 1 else 'They'} brought {voice.returned(total.roi)}"
         is_short = voice.break_even is not None and total.roi.upper < voice.break_even
         text += ", which is below break-even." if is_short else "."
     if all(row.is_assumed for row in paid):
@@ -89,22 +93,21 @@ def _by_size(summary: FitSummary) -> list[ChannelResult]:
     return sorted(summary.channels, key=lambda row: -row.contribution.mean)
 
 
-def _helped(rows: list[ChannelResult]) -> list[ChannelResult]:
-    return [row for row in rows if row.contribution.lower > 0 and not row.is_assumed]
+def _helped(summary: FitSummary) -> list[ChannelResult]:
+    clear = [row for row in _by_size(summary) if row.contribution.lower > 0 and not row.is_assumed]
+    return [row for row in clear if not summary.doubts(row.channel)]
 
 
 def _largest(every: list[ChannelResult], summary: FitSummary, voice: Voice) -> str:
-    helped, total = _helped(every), summary.total
+    helped, total = _helped(summary), summary.total
     if not helped:
+        if summary.health.causal_doubts:
+            return f"No channel can be shown to have caused a rise in {voice.outcome}."
         if total and total.contribution.lower > 0:
             return "The data cannot say which of the channels that came from."
         return f"No channel clearly raised {voice.outcome}."
     first, name = helped[0], voice.name(helped[0].channel)
     figure = voice.estimate(first.contribution, None if total else summary.request.interval)
-    if summary.health.causal_doubts:
-        return (
-            f"{name} went with a rise in {voice.outcome} of {figure}, but may not have caused it."
-        )
     if len(every) == 1 or first is not every[0]:
         lead = f"{name} raised {voice.outcome} by {figure}."
     else:
@@ -126,7 +129,7 @@ def _break_even(every: list[ChannelResult], voice: Voice) -> str:
     if not (short or likely):
         unsure = sum(roi.lower <= needed for roi in rois.values())
         doubt = f" For {unsure} of {len(rois)}, the interval reaches under it." * bool(unsure)
-        return f"By the best estimates, every channel clears break-even{voice.caveat}.{doubt}"
+        return f"By the best estimates, no channel is below break-even{voice.caveat}.{doubt}"
 
     def listed(names: list[str]) -> str:
         each = [f"`{name}` ({voice.result(rois[name].mean)})" for name in names]

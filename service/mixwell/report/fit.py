@@ -1,5 +1,7 @@
 """The report of a fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mixwell.ingest.findings import counted
@@ -12,15 +14,20 @@ from mixwell.report.opening import opening
 from mixwell.report.provenance import provenance, settings
 from mixwell.report.refresh import refresh_section
 from mixwell.report.tables import (
+    Cell,
     Table,
     category_table,
     channel_table,
     error_columns,
+    estimated,
     parameter_table,
 )
-from mixwell.report.words import named, number
+from mixwell.report.words import NOTHING, amount, chance, named, number
+from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.results import FitSummary
 from mixwell.store.outputs import Outputs
+
+_MOST_GROUPS = 15
 
 
 def fit_report(outputs: Outputs) -> Report:
@@ -50,7 +57,12 @@ def fit_report(outputs: Outputs) -> Report:
         ),
         Section(
             f"By `{columns.group}`",
-            [groups.swimlane(fit), groups.ranking(fit), groups.group_contributions(fit)],
+            [
+                _faltering(fit),
+                groups.swimlane(fit),
+                groups.ranking(fit),
+                groups.group_contributions(fit),
+            ],
         ),
         Section(
             "How well the model fits",
@@ -145,6 +157,25 @@ def _categories(fit: FitResults) -> Listing | None:
         return None
     caption = "What would be lost without all the channels of a category at once."
     return Listing("By category", caption, category_table(fit.summary))
+
+
+def _faltering(fit: FitResults) -> Listing | None:
+    if (table := fit.faltering) is None:
+        return None
+    rows = table[:_MOST_GROUPS].to_dicts()
+    rates = [Estimate(mean=r["rate"], lower=r["rate_lower"], upper=r["rate_upper"]) for r in rows]
+    columns: dict[str, Sequence[str | Cell]] = {
+        settled(fit.summary.request.columns.group): [row["group"] for row in rows],
+        "Status": [row["status"] for row in rows],
+        "So far": [amount(row["events"]) for row in rows],
+        "The last": [str(row["last_event"] or NOTHING) for row in rows],
+        "Usual rate": [number(row["usual_rate"]) for row in rows],
+        "Rate now": [estimated(rate) for rate in rates],
+        "Chance it has stopped": [chance(row["probability_stopped"]) for row in rows],
+    }
+    caption = f"Rates are {fit.target} a {fit.period}, with no channel."
+    caption += f" These {len(rows)} of {table.height:,} lose the most." * (len(rows) < table.height)
+    return Listing("Stopped and slipping", caption, Table.of(columns, labels=2))
 
 
 def _errors(summary: FitSummary) -> Listing:

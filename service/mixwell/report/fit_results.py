@@ -63,6 +63,14 @@ class FitResults:
         """The `period` of each `time`."""
         return pl.DataFrame({"time": self.panel.time, "period": self.panel.period}).unique("time")
 
+    @cached_property
+    def faltering(self) -> pl.DataFrame | None:
+        """The groups that have probably stopped or are slipping, the greatest loss first."""
+        if (table := self.outputs.optional_table("group_status")) is None:
+            return None
+        table = table.filter(pl.col("status").is_in(["stopped", "slipping"]))
+        return table.sort(pl.col("rate") - pl.col("usual_rate"), "group") if table.height else None
+
     @property
     def target(self) -> str:
         return f"`{self.summary.request.columns.target}`"

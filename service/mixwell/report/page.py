@@ -17,6 +17,7 @@ _CHECK_TITLES = {
     "r_hat": "Chains agree",
     "ess": "Enough draws",
     "prior_only": "Learned from the data",
+    "groups": "Stopped and slipping",
     "delay": "Timing",
     "collinearity": "Channels differ",
 }

@@ -14,7 +14,7 @@ FORMAT_VERSION = 2
 # From this much evidence, an estimate is called measured and not assumed.
 MEASURED = 0.5
 # The checks that ask whether the channels caused what they are credited with.
-CAUSAL_CHECKS = ("future_exposure", "feedback")
+CAUSAL_CHECKS = ("future_exposure",)
 
 
 def newer_format(version: int) -> str:
@@ -161,6 +161,10 @@ class FitSummary(Summary):
     """They add up to the actual target within the window. Empty for fits of format 1."""
     refresh: Refresh | None = None
     """What changed since the fit in `request.refresh_of`."""
+
+    def doubts(self, channel: str) -> bool:
+        """Whether a check doubts that this channel caused what it is credited with."""
+        return any(channel in own.channels or not own.channels for own in self.health.causal_doubts)
 
 
 class ChannelShare(Schema):
