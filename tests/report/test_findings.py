@@ -5,7 +5,7 @@ from mixwell.report.findings import fit_findings
 from mixwell.report.opening import opening
 from mixwell.report.voice import Voice
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.results import Cost, FitSummary
+from mixwell.schemas.results import Check, Cost, FitSummary, Health
 from mixwell.schemas.scenarios import ScenarioSummary
 
 
@@ -178,3 +178,13 @@ def test_a_cost_has_no_limit_where_the_return_may_be_zero():
         mean=25, lower=10, upper=None
     )
     assert Cost.of(Estimate(mean=-0.04, lower=-0.1, upper=0.1)) is None
+
+
+def test_a_doubt_about_one_channel_leaves_the_others_findings():
+    summary = fit("review", total=(600, 60), radio=(100, 20), tv=(500, 50))
+    doubt = Check(name="future_exposure", verdict="review", message="Why.", channels=["radio"])
+
+    text = told(summary.model_copy(update={"health": Health.of([doubt])}))
+
+    assert "`tv` added the most" in text
+    assert "Do not change `radio`" in text and "Spend less" not in text

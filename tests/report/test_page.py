@@ -1,5 +1,7 @@
 """Reports, in a real browser."""
 
+import numpy as np
+import polars as pl
 import pytest
 
 from tests.report.conftest import HOSTILE
@@ -109,3 +111,20 @@ def test_a_breakdown_has_a_report_in_which_names_stay_text(opened, changed):
     assert "from the change in spend" in page.inner_text("#findings")
     assert page.locator("script, img, i, b").count() == 0
     assert not page.evaluate(OVERFLOWS)
+
+
+def test_a_site_that_fell_silent_is_named_on_the_first_page_and_listed(opened, client):
+    random, site, week = (
+        np.random.default_rng(0),
+        np.repeat(list("abcdef"), 40),
+        np.arange(240) % 40,
+    )
+    screens = random.poisson(3, 240) * ((site != "c") | (week < 25))
+    table = {"site": site, "week": week, "screens": screens, "visits": random.poisson(0.3, 240)}
+    columns = {"target": "screens", "time": "week", "group": "site", "channels": ["visits"]}
+
+    page = opened(client.fit(client.upload(pl.DataFrame(table)), columns, {"family": "bayes"}))
+
+    assert "Probably stopped: c." in page.inner_text("#findings")
+    assert "Ask what has changed at c" in page.inner_text("#actions")
+    assert page.locator("tr", has_text="stopped").first.locator("td").first.inner_text() == "c"

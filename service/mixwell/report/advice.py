@@ -63,14 +63,16 @@ def _width(row: ChannelResult) -> float:
 
 def _move(rows: list[ChannelResult], voice: Voice) -> str:
     margins = [(row, row.marginal_roi) for row in rows if row.marginal_roi]
-    sure = [own for own in margins if own[1].lower > 0 and own[1].upper > (voice.break_even or 0)]
+    sure = [own for own in margins if own[1].lower > 0 and own[1].mean > (voice.break_even or 0)]
     if not sure:
         return ""
     best, most = max(sure, key=lambda own: own[1].mean)
     worst, least = min(margins, key=lambda own: own[1].mean)
     if best is worst:
         return ""
-    if most.lower <= least.upper:
+    if most.holds(least.mean) and least.holds(most.mean):
+        verdict = "The intervals overlap too far to favour either."
+    elif most.lower <= least.upper:
         verdict = "The intervals overlap, so test a move before you commit to it."
     elif most.mean > settled(best.roi).upper:
         verdict = "That rests on returns which grow with spend, so move it in small steps."
@@ -78,8 +80,8 @@ def _move(rows: list[ChannelResult], voice: Voice) -> str:
         same_cost = "That" if voice.currency else "If their units cost the same, that"
         verdict = f"{same_cost} is a clear case for moving some."
     return (
-        f"More {voice.effort} on {voice.name(best.channel)} would bring {voice.returned(most)}. "
-        f"On {voice.name(worst.channel)} it would bring {voice.returned(least)}. {verdict}"
+        f"More of {voice.name(best.channel)} would bring {voice.returned(most)}. "
+        f"More of {voice.name(worst.channel)} would bring {voice.returned(least)}. {verdict}"
     )
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import polars as pl
-
 from mixwell.ingest.findings import counted
 from mixwell.report import advice
 from mixwell.report.charts import channels
@@ -12,7 +10,7 @@ from mixwell.report.findings import headlines
 from mixwell.report.fit_results import FitResults
 from mixwell.report.opening import Opening, opening
 from mixwell.report.voice import Voice
-from mixwell.report.words import middle, named, number, percent, span
+from mixwell.report.words import middle, named, percent, span
 from mixwell.schemas.results import FitSummary, Total
 
 _MOST_CONCERNS = 3
@@ -57,11 +55,8 @@ def brief(fit: FitResults) -> Brief:
 def _follow_up(fit: FitResults) -> list[str]:
     if (table := fit.faltering) is None or fit.summary.health.verdict == "fail":
         return []
-    lost = number(table.select((pl.col("usual_rate") - pl.col("rate")).sum()).item())
-    return [
-        f"Find out what has changed at {named(table['group'].to_list(), 3)}. Back at the usual "
-        f"rate, that would be {lost} more {fit.target} a {fit.period}."
-    ]
+    names = named(table["group"].to_list(), 3)
+    return [f"Ask what has changed at {names}, where {fit.target} fell below the usual rate."]
 
 
 def tiles(total: Total | None, fit: FitSummary | None, level: str) -> list[Tile]:

@@ -21,7 +21,7 @@ def headlines(summary: FitSummary) -> list[str]:
     if _is_prior(summary):
         return ["This run ignored the data. Its figures are only what the priors imply."]
     groups = [
-        f"By `{summary.request.columns.group}`: {check.message[0].lower()}{check.message[1:]}"
+        f"How each `{summary.request.columns.group}` stands now. {check.message}"
         for check in summary.health.checks
         if check.name == "groups"
     ]

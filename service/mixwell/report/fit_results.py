@@ -54,6 +54,10 @@ class FitResults:
     def voice(self) -> Voice:
         return Voice.of(self.summary)
 
+    def is_unsure(self, row: ChannelResult) -> bool:
+        """However clear its interval."""
+        return row.is_assumed or self.summary.doubts(row.channel)
+
     def in_panel(self, channel: str) -> dict[str, object]:
         """The fields that put a row in this channel's panel."""
         return {"panel": self.labels[channel], "place": list(self.labels).index(channel)}

@@ -34,6 +34,8 @@ class Voice:
     """What follows a mention of a break-even that the user did not state."""
     effort: str = "spend"
     """Or `activity`, for visits and the like."""
+    thing: str = ""
+    """What every channel's name says that it counts, such as `visit`."""
     counts_things: bool = False
     """Whether the outcome seems to be a number of things, such as orders."""
     has_one_unit: bool = True
@@ -59,6 +61,7 @@ class Voice:
             break_even=request.break_even or (1.0 if in_money else None),
             caveat="" if request.break_even else " before margins",
             effort="activity" if _counts_events(fit) and not has_cost else "spend",
+            thing="" if has_cost else _shared_thing(list(columns.labels.values())),
             counts_things=_counts_things(fit),
             has_one_unit=has_one_unit,
         )
@@ -75,7 +78,9 @@ class Voice:
     @property
     def unit(self) -> str:
         """What ROI is per."""
-        return amount(1, self.currency) if self.currency else f"unit of {self.effort}"
+        if self.currency:
+            return amount(1, self.currency)
+        return self.thing or f"unit of {self.effort}"
 
     def label(self, channel: str) -> str:
         return self.labels.get(channel, channel)
@@ -109,6 +114,11 @@ class Voice:
     def cost_span(self, cost: Cost) -> str:
         lower, upper = (number(end, currency=self.currency) for end in (cost.lower, cost.upper))
         return f"{lower} or more" if cost.upper is None else f"{lower} to {upper}"
+
+
+def _shared_thing(names: list[str]) -> str:
+    things = ("visit", "impression", "click")
+    return next((own for own in things if all(own in name.lower() for name in names)), "")
 
 
 def _counts_events(fit: FitSummary) -> bool:

@@ -11,6 +11,7 @@ from mixwell.planning.headroom import headroom
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import ChannelResult, ChannelShare, Cost, ResponseCurve, Shares
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals
+from mixwell_workers.analysis.decomposition import Decomposition, Whole
 from mixwell_workers.analysis.estimates import band, ends, estimate, returns
 from mixwell_workers.analysis.model import FittedModel
 
@@ -29,19 +30,29 @@ class Attribution:
     """[channel, group, draw] What is lost without each channel alone."""
     response: Floats
     """[channel, scale, draw] The contribution at each of `SCALES`."""
+    whole: Whole
 
     @classmethod
     def of(
-        cls, model: FittedModel, panel: Panel, rows: Mask, interval: float, cores: int = 1
+        cls,
+        model: FittedModel,
+        panel: Panel,
+        rows: Mask,
+        interval: float,
+        cores: int = 1,
+        categories: dict[str, list[str]] | None = None,
     ) -> "Attribution":
         count = len(panel.channels)
-        removals = np.vstack([np.ones(count), one_at_a_time(count, [0.0])])
-        removed = totals(model, panel, rows, removals, panel.group, cores)
-        response = np.empty((count, len(SCALES), model.draws))
-        if count:
-            scaled = totals(model, panel, rows, one_at_a_time(count, SCALES), cores=cores)
-            response = scaled.reshape(response.shape) - removed[1:].sum(axis=1, keepdims=True)
-        return cls(panel, rows, interval, removed[0] - removed[1:], response)
+        decomposition = Decomposition(model, panel, categories or {}, cores)
+        sums = decomposition.sums(rows)
+        scales = np.vstack([np.ones(count), one_at_a_time(count, SCALES)])
+        scaled = totals(model, panel, rows, scales, cores=cores)
+        changes = (scaled[1:] - scaled[0]).reshape(count, len(SCALES), model.draws)
+        by_group = sums.lost_by_group[:, :count].swapaxes(0, 1)
+        response = sums.lost[0, :count, None] + changes
+        return cls(
+            panel, rows, interval, by_group, response, decomposition.whole(rows, sums, interval)
+        )
 
     @property
     def contributions(self) -> Floats:

@@ -13,7 +13,6 @@ from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.checks import baseline_check, separation_check
-from mixwell_workers.analysis.decomposition import Decomposition
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.lift import lift_table
 from mixwell_workers.analysis.trust import evidence_check, precision_check, values_check
@@ -59,9 +58,8 @@ def run_fit(
     analysis_started = perf_counter()
     cores, interval = workspace.cores, request.interval
     window, tests = panel.rows_in(request.window), getattr(request.model, "lift_tests", [])
-    attribution = Attribution.of(fit.model, panel, window, interval, cores)
-    decomposition = Decomposition(fit.model, panel, request.columns.categories, cores)
-    whole = decomposition.whole(window, decomposition.sums(window), interval)
+    categories = request.columns.categories
+    attribution = Attribution.of(fit.model, panel, window, interval, cores, categories)
     fitted = FittedRows.of(fit.model, panel, panel.rows_in(None), interval, request.seed, cores)
     checks = fit.checks + fit.residual_checks(fitted)
     if panel.channels and fit.learned:
@@ -90,7 +88,7 @@ def run_fit(
         metrics=fit.metrics | {k: v for k, v in fitted.errors().items() if k not in fit.metrics},
         parameters=fit.parameters,
         channels=attribution.channels(fit.evidence),
-        **whole,
+        **attribution.whole,
         provenance=Provenance(seed=request.seed, timings=fit.timings | timings),
     )
     if truth:

@@ -13,7 +13,7 @@ from mixwell.schemas.base import settled
 from mixwell.schemas.results import ChannelResult, Cost
 
 _MOST_RETURNS = 12
-_SPEND, _EFFECT, _SHAP = "Share of spend", "Share of effect", "Share of SHAP importance"
+_EFFECT, _SHAP = "Share of effect", "Share of SHAP importance"
 
 
 def contributions(fit: FitResults) -> Figure | None:
@@ -22,7 +22,7 @@ def contributions(fit: FitResults) -> Figure | None:
             fit.voice.label(row.channel),
             row.contribution,
             row.truth.contribution if row.truth else None,
-            row.is_assumed,
+            fit.is_unsure(row),
         )
         for row in fit.channels
     ]
@@ -44,7 +44,7 @@ def _rois(rows: list[ChannelResult], fit: FitResults) -> list[Interval]:
             fit.voice.label(row.channel),
             row.roi,
             row.truth.roi if row.truth else None,
-            row.is_assumed,
+            fit.is_unsure(row),
         )
         for row in rows
         if row.roi
@@ -55,14 +55,14 @@ def roi(fit: FitResults) -> Figure | None:
     rows = _rois(fit.channels, fit)
     if not rows:
         return None
-    caption = f"What an average unit of spend brought.{truth_note(rows)}"
+    caption = f"What the average {fit.voice.unit} brought.{truth_note(rows)}"
     spec = _return_chart(rows, fit)
     return Figure("roi", "Return so far (ROI)", caption, spec, is_half=True)
 
 
 def marginal_roi(fit: FitResults) -> Figure | None:
     rows = [
-        Interval(fit.voice.label(row.channel), row.marginal_roi, None, row.is_assumed)
+        Interval(fit.voice.label(row.channel), row.marginal_roi, None, fit.is_unsure(row))
         for row in fit.channels
         if row.marginal_roi
     ]
@@ -90,11 +90,12 @@ def break_even(fit: FitResults) -> Figure | None:
     rows = sorted(_rois(paid[:_MOST_RETURNS], fit), key=lambda row: -row.estimate.mean)
     if total and total.roi and len(paid) > 1 and voice.has_one_unit:
         rows.append(Interval("All together", total.roi))
-    caption = (
-        f"Bars are {fit.level} intervals. A hollow point is assumed, or not clear of the line."
-    )
+    caption = f"Bars are {fit.level} intervals. A hollow point is not to be relied on."
     if voice.break_even is not None:
-        caption += f" That is break-even{voice.caveat}."
+        caption = (
+            f"Bars are {fit.level} intervals. The dashed line is break-even{voice.caveat}, and a "
+            "solid point is surely on its side of it."
+        )
     if voice.tells_cost:
         caption += " At the right is the cost per outcome."
         costs = [Cost.of(row.estimate) for row in rows]
@@ -110,15 +111,13 @@ def waterfall(fit: FitResults) -> Figure | None:
     if not (parts := fit.summary.parts):
         return None
     spec = waterfall_chart(
-        parts, "Actual", fit.voice, {"control": 0, "channel": 5}, vega.HALF_WIDTH
+        parts, "Actual", fit.voice, {"control": 1, "channel": 5}, vega.HALF_WIDTH
     )
-    caption = "The level is an ordinary period's, with no channel. Channels are blue."
+    caption = "The level is what ordinary times bring by themselves."
     alone = {row.channel: row.contribution.mean for row in fit.channels}
     shared = [(own.mean, alone[own.term]) for own in parts if own.kind == "channel"]
     if any(not isclose(*pair, rel_tol=0.005) for pair in shared):
-        caption += (
-            " They share what they did together, so each differs a little from its own figure."
-        )
+        caption += " Channels share their overlap here, so they differ from their own figures."
     return Figure("waterfall", f"What made up {fit.voice.outcome}", caption, spec, is_half=True)
 
 
@@ -139,14 +138,15 @@ def lift_tests(fit: FitResults) -> Figure | None:
         for place, (name, test) in enumerate(zip(names, tests, strict=True))
         for kind, (mean, lower, upper) in sides.items()
     ]
-    place = vega.paired("name", list(sides))
-    place["color"] = vega.keyed("kind", dict(zip(sides, (vega.ORANGE, vega.BLUE), strict=True)))
+    lines = vega.paired("name", list(sides))
+    tones = dict(zip(sides, (vega.ORANGE, vega.BLUE), strict=True))
+    place = lines | {"color": vega.keyed("kind", tones)}
     bar = {"strokeWidth": 6, "strokeCap": "round", "opacity": 0.3}
     text = {"align": "left", "dx": 12, "fontSize": 11, "color": vega.INK}
     layers = [
         vega.layer("rule", bar, x=vega.amount("lower", fit.voice.outcome), x2="upper", **place),
         vega.layer("point", {"size": 62}, x="mean", **place),
-        vega.layer("text", text, x={"value": "width"}, text={"field": "text"}, **place),
+        vega.layer("text", text, x={"value": "width"}, text={"field": "text"}, **lines),
     ]
     caption = (
         f"What each experiment measured, and what the model gives for the same dates and groups, "
@@ -160,10 +160,10 @@ def lift_tests(fit: FitResults) -> Figure | None:
 def shares(fit: FitResults) -> Figure | None:
     if len(fit.shares.channels) < 2:
         return None
-    rows = []
+    rows, of_spend = [], f"Share of {fit.voice.effort}"
     for share in fit.shares.channels:
         effect = share.effect_share
-        values = {_SPEND: share.spend_share, _EFFECT: effect.mean if effect else None}
+        values = {of_spend: share.spend_share, _EFFECT: effect.mean if effect else None}
         for kind, value in (values | {_SHAP: share.shap_share}).items():
             if value is not None:
                 ends = effect.model_dump() if effect and kind == _EFFECT else {}
@@ -174,7 +174,7 @@ def shares(fit: FitResults) -> Figure | None:
                     | {"kind": kind, "share": value, "lower": lower, "upper": upper}
                     | {"text": percent(value)}
                 )
-    tones = {_SPEND: vega.FAINT, _EFFECT: vega.BLUE, _SHAP: vega.ORANGE}
+    tones = {of_spend: vega.FAINT, _EFFECT: vega.BLUE, _SHAP: vega.ORANGE}
     tones = {kind: tone for kind, tone in tones.items() if any(r["kind"] == kind for r in rows)}
     if not tones:
         return None
@@ -188,10 +188,10 @@ def shares(fit: FitResults) -> Figure | None:
         vega.layer("text", text, x={"value": "width"}, text={"field": "text"}, **place),
     ]
     caption = fit.shares.reason or (
-        "A channel whose share of effect exceeds its share of spend earned more than the average. "
+        "A channel whose share of effect is the larger one did better than the average. "
         f"Lines are {fit.level} intervals."
     )
     if _SHAP in tones:
         caption += " SHAP importance is how much a channel moves predictions, not what it adds."
     spec = vega.chart(rows, layers, len(rows) * (19 if len(rows) < 12 else 14))
-    return Figure("shares", "Share of spend against share of effect", caption, spec)
+    return Figure("shares", f"{of_spend} against share of effect", caption, spec)

@@ -72,7 +72,7 @@ def response(fit: FitResults) -> Figure | None:
         rows += own
     if not rows:
         return None
-    x = vega.amount("spend", "Total spend", grid=False, tickCount=3)
+    x = vega.amount("spend", f"Total {fit.voice.effort}", grid=False, tickCount=3)
     x["scale"] |= {"nice": False}
     now = {"color": vega.ORANGE, "size": 80, "stroke": vega.INK, "strokeWidth": 1}
     dashed = vega.LINE | {"strokeDash": [3, 3], "strokeWidth": 1.5}
@@ -84,8 +84,8 @@ def response(fit: FitResults) -> Figure | None:
         vega.layer("point", now, "datum.current", x="spend", y="mean"),
     ]
     caption = (
-        f"Each channel's contribution to {fit.voice.outcome}, were its spend anywhere "
-        "from zero to double. The dot is what was spent. A curve that flattens is running out of "
+        f"Each channel's contribution to {fit.voice.outcome}, were its {fit.voice.effort} anywhere "
+        "from zero to double. The dot is where it was. A curve that flattens is running out of "
         f"room, and a dashed one is outside what the data has seen. Bands are {fit.level} "
         f"intervals, and each panel has its own scale.{_organic(fit)}"
     )
