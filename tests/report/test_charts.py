@@ -92,8 +92,8 @@ def test_an_unknown_chart_is_refused_with_the_names_that_there_are(sites):
     assert refusal.value.status == 404
 
 
-def test_a_simulation_says_why_it_has_no_report(client):
-    with pytest.raises(mixwell.RefusedError, match="Fit its dataset"):
+def test_a_simulation_says_that_it_has_no_report(client):
+    with pytest.raises(mixwell.RefusedError, match="A simulation has no report"):
         client.simulate(sites=2, max_periods=15).fetch("report")
 
 

@@ -140,7 +140,7 @@ def lift_tests(fit: FitResults) -> Figure | None:
     ]
     lines = vega.paired("name", list(sides))
     tones = dict(zip(sides, (vega.ORANGE, vega.BLUE), strict=True))
-    place = lines | {"color": vega.keyed("kind", tones)}
+    place: Spec = lines | {"color": vega.keyed("kind", tones)}
     bar = {"strokeWidth": 6, "strokeCap": "round", "opacity": 0.3}
     text = {"align": "left", "dx": 12, "fontSize": 11, "color": vega.INK}
     layers = [
