@@ -72,7 +72,7 @@ class Horizon:
             pair = [panel, panel]
             for own, is_open in zip(self.assumed, undecided, strict=True):
                 values = np.full((2, len(panel)), np.nan)
-                values[:, rows[is_open]] = own.path.backtest(origin, periods)[:, is_open]
+                values[:, rows[is_open]] = own.path.replay(origin, periods)[:, is_open]
                 if not np.allclose(values[0], values[1], rtol=1e-4, atol=0, equal_nan=True):
                     pair = list(map(own.column.put, pair, values))
             if pair[0] is not panel:

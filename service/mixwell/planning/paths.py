@@ -45,12 +45,23 @@ class Path:
     past: Floats
     basis: Basis
     method: Method
+    year: int | None = None
+    """For a yearly event, which can only be missed in its own season."""
 
     def ahead(self, periods: int) -> Floats:
         return self.method(self.past, periods)
 
     def times(self, factor: float) -> "Path":
         return Path(self.past, self.basis, lambda *given: factor * self.method(*given))
+
+    def replay(self, origin: int, periods: int) -> Floats:
+        """A `backtest` that stands for the periods ahead."""
+        if not self.year:
+            return self.backtest(origin, periods)
+        length = self.past.shape[1]
+        if not (years := length // self.year - 1):
+            return np.full((2, len(self.past), periods), np.nan)
+        return self.backtest(length - self.year * (1 + origin * years // length), periods)
 
     def backtest(self, origin: int, periods: int) -> Floats:
         """[forecast or actual, group, period] From an earlier origin. NaN where either is unknown.
@@ -90,7 +101,8 @@ def control_path(past: Floats, cycles: Cycles, is_category: bool) -> Path:
         paths.append(Path(past, "last_week", partial(_repeated, cycle=7, otherwise=usual)))
     yearly = []
     for year in (own for own in cycles.years if own <= past.shape[1]):
-        yearly.append(Path(past, "last_year", partial(_repeated, cycle=year, otherwise=usual)))
+        repeated = partial(_repeated, cycle=year, otherwise=usual)
+        yearly.append(Path(past, "last_year", repeated, year if is_flag or is_category else None))
         if not (is_category or is_flag):
             shifted = partial(_shifted, cycle=year, span=cycles.quarter)
             yearly.append(Path(past, "last_year_shifted", shifted))
