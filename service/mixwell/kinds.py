@@ -26,6 +26,8 @@ class Kind:
     """`(request, sources)`, which refuses by raising. Its result has the resolved `request`, and
     may have `children`, which are jobs that must end before this one's own work begins."""
     queue: Queue = "quick"
+    tag: str = "decisions"
+    """Its route's heading in the OpenAPI document."""
     runs_resolved: bool = False
     """Whether its work is given the resolved request, rather than the one that was sent."""
     opening: str | None = None
@@ -65,6 +67,7 @@ _ROWS = (
         summary="schemas.results:FitSummary",
         check="planning.fits:prepare_fit",
         queue="long",
+        tag="fits",
         runs_resolved=True,
         opening="report.opening:fit_opening",
         report="report.fit:fit_report",
@@ -79,6 +82,7 @@ _ROWS = (
         "\n\nA fit of that dataset shows the truth beside each estimate.",
         request="schemas.simulations:SimulationRequest",
         summary="schemas.simulations:SimulationSummary",
+        tag="simulations",
         examples={
             "Trial sites": {"simulator": "sites", "sites": 30},
             "Weekly revenue": {"simulator": "revenue"},
@@ -171,6 +175,7 @@ _ROWS = (
         request="schemas.batches:BatchSubmission",
         summary="schemas.batches:BatchSummary",
         check="planning.batches:prepare_batch",
+        tag="fits",
         runs_resolved=True,
         opening="report.batch_findings:batch_opening",
         report="report.batch:batch_report",

@@ -1,6 +1,9 @@
 import polars as pl
 import pytest
 
+from mixwell.planning.batches import prepare_batch
+from mixwell.schemas.batches import BatchRequest
+from tests.decisions.memory import sources
 from tests.support.products import BRIEF, COLUMNS, batch_request, products
 
 TABLE = products(3)
@@ -85,3 +88,11 @@ def test_bad_input_gets_one_answer_with_every_problem_and_queues_nothing(api, sp
     assert response.status_code == 422
     assert sorted(own["field"] for own in response.json()["problems"]) == sorted(fields)
     assert api.read("/v1/jobs", dataset_id=dataset_id)["items"] == []
+
+
+def test_a_fits_own_rows_bound_the_splits():
+    table = TABLE.with_columns(region=pl.col("product").replace({"p000": "north", "p002": "north"}))
+    request = batch_request("data")
+    request["fit"]["where"] = {"region": "north"}
+    children = prepare_batch(BatchRequest(**request), sources(data=table)).children
+    assert [(own.name, own.problems) for own in children] == [("p000", []), ("p002", [])]

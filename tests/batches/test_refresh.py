@@ -109,6 +109,7 @@ def test_a_refresh_keeps_the_settings_and_lets_the_old_fit_and_its_data_go(api):
     new = api.run("fits", {"refresh_of": old, "dataset_id": new_data, "labels": {"week": "2"}})
     job = api.job(new)
     assert job["request"] == api.job(old)["request"] | {"dataset_id": new_data, "refresh_of": old}
+    assert api.result(new)["request"] == job["request"]
     assert (job["name"], job["labels"]) == ("Boots", {"week": "2", "team": "x"})
     assert api.delete("/v1/jobs", params={"dataset_id": old_data}).json()["deleted"] == [old]
     assert api.delete(f"/v1/datasets/{old_data}").status_code == 204

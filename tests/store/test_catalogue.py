@@ -1,10 +1,15 @@
+import json
+import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from mixwell.schemas.lists import Filter, JobFilter
 from mixwell.schemas.names import Renaming
-from mixwell.store import catalogue, jobs, leases, removal, tables
+from mixwell.settings import Settings
+from mixwell.store import catalogue, jobs, leases, open_store, outputs, removal, sweep, tables
+from mixwell.store.errors import InUseError
 
 ODD = "a\"b.c'%\\é"
 
@@ -55,3 +60,15 @@ def test_a_dry_run_says_what_a_bulk_delete_does(store, new_job, new_dataset, dry
     assert len(jobs.page(store, "trials", 9, None)[0]) == (4 if dry_run else 2)
     done = removal.delete_all(store, tables.datasets, "trials", Filter(name="vis"), dry_run)
     assert (done.deleted, list(done.kept)) == ([], [dataset.id])
+
+
+def test_released_fits_gain_their_verdicts_and_go_on_needing_their_data(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/v1", tmp_path / "data")
+    store = open_store(Settings(data_dir=folder))
+    store.database.migrate()
+    sweep._tidy(store)
+    fits = jobs.page(store, "local", 9, None, JobFilter(kind="fit"))[0]
+    stored = [json.loads(outputs.Outputs(store, fit).document("summary")) for fit in fits]
+    assert [fit.verdict for fit in fits] == [own["health"]["verdict"] for own in stored] != []
+    with pytest.raises(InUseError):
+        removal.delete_dataset(store, "local", stored[0]["request"]["dataset_id"])

@@ -1,6 +1,7 @@
 """One stream for all of an owner's jobs."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query
@@ -9,6 +10,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from mixwell.api.context import Caller
 from mixwell.store import events
+from mixwell.store.errors import UnavailableError
 
 router = APIRouter(tags=["jobs"])
 
@@ -40,9 +42,10 @@ async def watch_events(
     watcher = caller.service.watcher
     # So that a client that loses the stream before any event can carry on from here.
     yield ServerSentEvent(id=str(seen))
-    while not watcher.is_stopping():
-        found = await run_in_threadpool(events.after, caller.store, caller.owner, seen)
-        for seen, body in found:
-            yield ServerSentEvent(raw_data=body, id=str(seen))
-        if not found:
-            await watcher.event_after(caller.owner, seen, 60)
+    with suppress(UnavailableError):
+        while not watcher.is_stopping():
+            found = await run_in_threadpool(events.after, caller.store, caller.owner, seen)
+            for seen, body in found:
+                yield ServerSentEvent(raw_data=body, id=str(seen))
+            if not found:
+                await watcher.event_after(caller.owner, seen, 60)

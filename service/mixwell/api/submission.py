@@ -147,7 +147,7 @@ def _add_route(kind: Kind) -> None:
         return await submit(kind, request)
 
     route.__annotations__["request"] = Annotated[load(kind.request), body_of(kind)]
-    names: Any = {"name": f"submit_{kind.name}", "description": kind.purpose, "tags": [kind.route]}
+    names: Any = {"name": f"submit_{kind.name}", "description": kind.purpose, "tags": [kind.tag]}
     router.post(f"/{kind.route}", **SUBMITS | names)(route)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from mixwell.ingest.findings import Findings, counted, listed
 from mixwell.panel.roles import Roles
 from mixwell.planning.fits import check_fit
+from mixwell.planning.parts import Part
 from mixwell.planning.sources import Child, Sources
 from mixwell.schemas.batches import BatchRepeat, BatchRequest
 from mixwell.schemas.fits import FitRequest
@@ -61,7 +62,7 @@ def prepare_batch(request: BatchRequest | BatchRepeat, sources: Sources) -> Batc
 
 def split_values(request: BatchRequest, table: pl.DataFrame, findings: Findings) -> list[str]:
     """Sorted. Empty if the column cannot be used."""
-    name, roles = request.split_by, Roles(table, findings)
+    name, roles = request.split_by, Roles(Part.of(table, request.fit).table, findings)
     columns = request.fit.columns
     if request.fit.refresh_of:
         message = "To refresh a batch, give `refresh_of` beside `fit`, with the batch's id."

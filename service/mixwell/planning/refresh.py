@@ -41,7 +41,8 @@ class Succession:
         """`new` is the panel that `request` makes of `table`."""
         old = fit.panel
         source = _sources(old, fit.request.columns, new, request.columns)
-        roles = Roles(respelled(table, request, Findings()), Findings(), *_keys(request.columns))
+        keys = request.columns.time, request.columns.group
+        roles = Roles(respelled(table, request, Findings()), Findings(), *keys)
         controls = control_values(roles, old.control_terms)[lay_out(roles).order]
         if roles.findings.errors:
             raise InvalidInputError(roles.findings.errors)
@@ -85,26 +86,24 @@ class Succession:
                 )
 
 
-def _keys(columns: Columns) -> tuple[str | None, str | None]:
-    return columns.time, columns.group
-
-
 def _sources(old: Panel, was: Columns, new: Panel, now: Columns) -> Ints:
     def roles(columns: Columns, panel: Panel) -> tuple[object, ...]:
         spends = [own.spend or own.name for own in columns.all_channels]
         return columns.target, columns.size, columns.value, panel.channels, panel.paid, spends
 
+    findings = Findings()
     if roles(was, old) != roles(now, new):
         message = "A refresh keeps the target, channels, `size` and `value` of the fit before it."
-        raise invalid("different_columns", message, "refresh_of")
+        findings.error("different_columns", message, "refresh_of")
     if (old.frequency, old.has_dates) != (new.frequency, new.has_dates):
-        message = (
-            f"The fit has a row for each {old.frequency}, and this data for each {new.frequency}."
+        message = f"The fit has a row for each {old.frequency}, and this data for each"
+        findings.error(
+            "different_periods", f"{message} {new.frequency}. Fit it anew.", "dataset_id"
         )
-        raise invalid("different_periods", f"{message} Fit it anew.", "dataset_id")
-    if new.time.max() < old.time.max():
-        message = f"This data ends at {new.time.max()}, and the fit's at {old.time.max()}."
-        raise invalid("not_newer", f"{message} A refresh needs data that is as new.", "dataset_id")
+    elif new.time.max() < old.time.max():
+        message = f"This data ends at {new.time.max()}, before the fit's did at {old.time.max()}."
+        findings.error("not_newer", f"{message} Send newer data.", "dataset_id")
+    findings.raise_errors()
     places = old.keys().with_row_index()
     found = new.keys().join(
         places, ["group", "time"], "left", nulls_equal=True, maintain_order="left"

@@ -66,7 +66,7 @@ def _changes(fits: list[Split]) -> Listing | None:
             "Past its old interval": [", ".join(own.surprises) or NOTHING for own in rows],
         }
     )
-    caption = "Even right models miss as often as their intervals allow."
+    caption = "Even a right model's forecast falls outside its interval now and then."
     return Listing("Changed since the last batch", caption, table)
 
 

@@ -26,10 +26,11 @@ def batch_opening(summary: BatchSummary, _: None = None) -> Opening:
 def _findings(summary: BatchSummary) -> list[str]:
     fits, currency = summary.fits, summary.request.fit.currency or ""
     usable = [own for own in fits if own.verdict in ("pass", "review")]
-    found = [
-        f"{len(usable):,} of the {counted(len(fits), 'value')} of `{summary.request.split_by}` "
-        "have a usable fit. Totals are of those."
-    ]
+    found = []
+    if len(usable) < len(fits):
+        found.append(
+            f"Only {len(usable):,} of {counted(len(fits), 'split')} count in these totals."
+        )
     if totals := [(own.spend or 0, own.contribution) for own in usable if own.contribution]:
         spend, gain = sum(own for own, _ in totals), sum(own.mean for _, own in totals)
         clear = sum(own.lower > 0 for _, own in totals)

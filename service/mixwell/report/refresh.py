@@ -7,6 +7,7 @@ from mixwell.report.voice import Voice
 from mixwell.report.words import (
     NOTHING,
     between,
+    moment,
     number,
 )
 from mixwell.schemas.refresh import Refresh
@@ -54,7 +55,10 @@ def _restated_table(refresh: Refresh) -> Table:
     return Table.of(
         {
             "Column": [row.column for row in rows],
-            "When": [between(row.start, row.end) for row in rows],
+            "When": [
+                moment(row.end) if row.start == row.end else between(row.start, row.end)
+                for row in rows
+            ],
             "Rows": [f"{row.rows:,}" for row in rows],
             "Their sum was": [number(row.before, 5) for row in rows],
             "It is now": [number(row.after, 5) for row in rows],

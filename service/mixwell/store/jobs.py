@@ -37,7 +37,7 @@ class NewJob:
 # A parent stands for all its children.
 _WAITING = sa.select(sa.func.count()).where(
     jobs.c.state.in_(ACTIVE),
-    jobs.c.parent_id.is_(None),
+    jobs.c.place == 0,
     (jobs.c.state == "queued") | (jobs.c.awaited > 0),
 )
 

@@ -55,7 +55,7 @@ class JobRecord:
     verdict: str | None
     parent_id: str | None
     place: int
-    """Among its parent's children, from 1."""
+    """Among its parent's children, from 1. Zero if it has no parent."""
     awaited: int
     """How many of its children are unfinished."""
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from mixwell.schemas.jobs import ACTIVE
 from mixwell.schemas.lists import Deletion, Filter
 from mixwell.store import Store, catalogue, rows, trash
 from mixwell.store.errors import InUseError, NotFoundError, RefusedError
@@ -17,7 +16,8 @@ _USER, _CHILD = jobs.alias("needing"), jobs.alias("child")
 _USES = (
     sa.select(sa.func.coalesce(_USER.c.parent_id, _USER.c.id))
     .join_from(needs, _USER, _USER.c.id == needs.c.job_id)
-    .where(_USER.c.state.in_(ACTIVE) | (needs.c.lasts & (_USER.c.state == "succeeded")))
+    # Unfinished, or succeeded. Asked of `state`, SQLite would go through every job by that index.
+    .where(_USER.c.finished_at.is_(None) | (needs.c.lasts & _USER.c.outputs.is_not(None)))
     .distinct()
 )
 

@@ -68,6 +68,7 @@ jobs = Table(
     Column("place", Integer, nullable=False, server_default="0"),
     Column("awaited", Integer, nullable=False, server_default="0"),
     Index("jobs_by_parent", "parent_id", "owner", "id"),
+    Index("jobs_by_turn", "state", "queue", "awaited", "owner", "place", "id"),
     Index("jobs_by_start", "owner", "queue", "started_at"),
     Index("jobs_by_verdict", "verdict", "owner", "id"),
     Index("jobs_by_owner", "owner", "id"),

@@ -15,6 +15,7 @@ def upgrade() -> None:
     for name in ("place", "awaited"):
         op.add_column("jobs", Column(name, Integer, nullable=False, server_default="0"))
     op.create_index("jobs_by_parent", "jobs", ["parent_id", "owner", "id"])
+    op.create_index("jobs_by_turn", "jobs", ["state", "queue", "awaited", "owner", "place", "id"])
     op.create_index("jobs_by_start", "jobs", ["owner", "queue", "started_at"])
     op.create_index("jobs_by_verdict", "jobs", ["verdict", "owner", "id"])
     op.execute("UPDATE jobs SET verdict = 'unread' WHERE kind = 'fit' AND state = 'succeeded'")
