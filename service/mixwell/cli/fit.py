@@ -58,6 +58,7 @@ def fit(
     channels: Annotated[list[str] | None, _role("Paid channels: spend, clicks or visits.")] = None,
     time: Annotated[str | None, _role('By default, the obvious one; "" for row order.')] = None,
     group: Annotated[str | None, _role('The site or geo; likewise, and "" for none.')] = None,
+    region: Annotated[str | None, _role("What each group lies in, such as a country.")] = None,
     controls: Annotated[list[str] | None, _role("Other causes of the target.")] = None,
     organic: Annotated[list[str] | None, _role("Channels that have no spend.")] = None,
     size: Annotated[str | None, _role("Days open, or the size of a geo.")] = None,
@@ -150,7 +151,7 @@ def _add_options(request: Request, given: dict[str, Any], dataset: "Dataset") ->
     for part in ("columns", "model"):
         if not isinstance(request.get(part), dict):
             request[part] = {}
-    for role in ("target", "time", "group", "size", "value"):
+    for role in ("target", "time", "group", "region", "size", "value"):
         if given[role] is not None:
             request["columns"][role] = given[role] or None
     for role in ("channels", "organic", "controls"):

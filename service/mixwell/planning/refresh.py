@@ -88,12 +88,12 @@ class Succession:
 
 def _sources(old: Panel, was: Columns, new: Panel, now: Columns) -> Ints:
     def roles(columns: Columns, panel: Panel) -> tuple[object, ...]:
-        spends = [own.spend or own.name for own in columns.all_channels]
-        return columns.target, columns.size, columns.value, panel.channels, panel.paid, spends
+        spends = [own.spend or own.name for own in columns.all_channels[: len(panel.paid)]]
+        return columns.target, columns.region, columns.size, columns.value, panel.channels, spends
 
     findings = Findings()
     if roles(was, old) != roles(now, new):
-        message = "A refresh keeps the target, channels, `size` and `value` of the fit before it."
+        message = "A refresh keeps the fit's target, channels, `region`, `size` and `value`."
         findings.error("different_columns", message, "refresh_of")
     if (old.frequency, old.has_dates) != (new.frequency, new.has_dates):
         message = f"The fit has a row for each {old.frequency}, and this data for each"
