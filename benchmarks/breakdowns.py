@@ -16,7 +16,7 @@ from mixwell_workers.work import Workspace
 from tests.decisions.memory import sources
 from tests.support.fits import FAMILIES, fit
 
-ROUNDS = 5
+ROUNDS = 3
 FULL = {"bayes": {"chains": 4, "draws": None}, "forest": {"trials": 20}}
 
 

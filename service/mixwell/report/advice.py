@@ -64,7 +64,7 @@ def _width(row: ChannelResult) -> float:
 def _move(rows: list[ChannelResult], voice: Voice) -> str:
     margins = [(row, row.marginal_roi) for row in rows if row.marginal_roi]
     sure = [own for own in margins if own[1].lower > 0 and own[1].mean > (voice.break_even or 0)]
-    if not sure:
+    if not (sure and voice.has_one_unit):
         return ""
     best, most = max(sure, key=lambda own: own[1].mean)
     worst, least = min(margins, key=lambda own: own[1].mean)

@@ -50,6 +50,7 @@ class Voice:
         has_one_unit = all(check.name != "units" for check in fit.health.checks)
         uses, in_money = Counter(columns.labels.values()), has_one_unit and _is_money(fit)
         has_cost = request.currency or any(channel.spend for channel in columns.all_channels)
+        is_spend = bool(has_cost) or not _counts_events(fit)
         return cls(
             outcome=f"the value of `{columns.target}`" if columns.value else f"`{columns.target}`",
             labels={
@@ -58,9 +59,9 @@ class Voice:
             },
             currency=request.currency or "",
             in_money=in_money,
-            break_even=request.break_even or (1.0 if in_money else None),
+            break_even=request.break_even or (1.0 if in_money and is_spend else None),
             caveat="" if request.break_even else " before margins",
-            effort="activity" if _counts_events(fit) and not has_cost else "spend",
+            effort="spend" if is_spend else "activity",
             thing="" if has_cost else _shared_thing(list(columns.labels.values())),
             counts_things=_counts_things(fit),
             has_one_unit=has_one_unit,
