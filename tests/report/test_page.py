@@ -127,4 +127,6 @@ def test_a_site_that_fell_silent_is_named_on_the_first_page_and_listed(opened, c
 
     assert "Probably stopped: c." in page.inner_text("#findings")
     assert "Ask what has changed at c" in page.inner_text("#actions")
-    assert page.locator("tbody tr", has_text="stopped").first.locator("td").first.inner_text() == "c"
+    assert (
+        page.locator("tbody tr", has_text="stopped").first.locator("td").first.inner_text() == "c"
+    )

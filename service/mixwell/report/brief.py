@@ -72,7 +72,8 @@ def tiles(total: Total | None, fit: FitSummary | None, level: str) -> list[Tile]
         found.append(Tile("Share of the total", percent(share.mean), ends))
     if not voice.has_one_unit:
         return found
-    found.append(Tile(voice.effort.capitalize(), voice.cost(total.spend), "in all"))
+    effort = f"{voice.thing}s" if voice.thing else voice.effort
+    found.append(Tile(effort.capitalize(), voice.cost(total.spend), "in all"))
     if (cost := total.cost_per_outcome) and voice.tells_cost:
         found.append(Tile("Cost per outcome", voice.each(cost), voice.cost_span(cost)))
     elif roi := total.roi:

@@ -91,4 +91,6 @@ def assumption_table(summary: Answer, voice: Voice) -> Table:
         said = own.message.removeprefix(f"`{own.column}` ")
         alike.setdefault(said, []).append(voice.label(own.column))
     names = [", ".join(own) for own in alike.values()]
-    return Table.of({"The column": [said.removesuffix(".") for said in alike], "Holds for": names}, labels=2)
+    return Table.of(
+        {"The column": [said.removesuffix(".") for said in alike], "Holds for": names}, labels=2
+    )

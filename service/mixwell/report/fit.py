@@ -170,11 +170,16 @@ def _faltering(fit: FitResults) -> Listing | None:
         "So far": [amount(row["events"]) for row in rows],
         "The last": [str(row["last_event"] or NOTHING) for row in rows],
         "Usual rate": [number(row["usual_rate"]) for row in rows],
-        "Rate now": [estimated(rate) for rate in rates],
+        "Rate now": [
+            estimated(rate if row["status"] == "slipping" else None)
+            for row, rate in zip(rows, rates, strict=True)
+        ],
         "Chance it has stopped": [chance(row["probability_stopped"]) for row in rows],
     }
     caption = f"Rates are {fit.target} a {fit.period}, with no channel."
-    caption += f" These {len(rows)} of {table.height:,} lose the most." * (len(rows) < table.height)
+    caption += f" These {len(rows)} of {table.height:,} are the busiest." * (
+        len(rows) < table.height
+    )
     return Listing("Stopped and slipping", caption, Table.of(columns, labels=2))
 
 

@@ -69,11 +69,11 @@ class FitResults:
 
     @cached_property
     def faltering(self) -> pl.DataFrame | None:
-        """The groups that have probably stopped or are slipping, the greatest loss first."""
+        """The groups that have probably stopped or are slipping, the usually busiest first."""
         if (table := self.outputs.optional_table("group_status")) is None:
             return None
         table = table.filter(pl.col("status").is_in(["stopped", "slipping"]))
-        return table.sort(pl.col("rate") - pl.col("usual_rate"), "group") if table.height else None
+        return table.sort(-pl.col("usual_rate"), "group") if table.height else None
 
     @property
     def target(self) -> str:

@@ -94,7 +94,7 @@ def break_even(fit: FitResults) -> Figure | None:
     if voice.break_even is not None:
         caption = (
             f"Bars are {fit.level} intervals. The dashed line is break-even{voice.caveat}, and a "
-            "solid point is surely on its side of it."
+            "solid point is clearly to one side of it."
         )
     if voice.tells_cost:
         caption += " At the right is the cost per outcome."
@@ -193,5 +193,5 @@ def shares(fit: FitResults) -> Figure | None:
     )
     if _SHAP in tones:
         caption += " SHAP importance is how much a channel moves predictions, not what it adds."
-    spec = vega.chart(rows, layers, len(rows) * (19 if len(rows) < 12 else 14))
+    spec = vega.chart(rows, layers, len(rows) * (19 if len(rows) < 12 else 15))
     return Figure("shares", f"{of_spend} against share of effect", caption, spec)
