@@ -35,12 +35,12 @@ def run(request: FitRequest, inputs: Inputs, workspace: Workspace) -> Result:
     """The request is the resolved one that its owner was shown."""
     dataset = inputs.dataset(request.dataset_id)
     part, truth = Part.of(dataset.table, request), None if request.where else dataset.truth
+    earlier = inputs.predecessor(request.refresh_of) if request.refresh_of else None
     result = run_fit(part.table, request, truth, workspace)
     if request.where and isinstance(summary := result.summary, FitSummary):
         warnings = part.renumbered(summary.warnings)
         result = replace(result, summary=summary.model_copy(update={"warnings": warnings}))
-    if request.refresh_of:
-        earlier = inputs.predecessor(request.refresh_of)
+    if earlier:
         result = with_refresh(result, request, part.table, earlier, workspace)
     return result
 
