@@ -212,6 +212,16 @@ def test_a_target_is_met_by_the_budget_that_just_reaches_it(shop, flighting):
         assert found.optimal_spend == pytest.approx(known.optimal_spend, rel=0.03)
 
 
+@pytest.mark.parametrize("aim", [{"budget": 0}, {"budget": 1e9}, {"target_roi": 1}])
+def test_bounds_that_are_as_good_as_none_do_not_upset_the_search(shop, aim):
+    asked = {"horizon": 2, "default_bounds": {"min": 0, "max": 1e15}, "flighting": True}
+    found = shop.allocation(**asked, **aim).summary
+    assert found.optimal_spend == pytest.approx(aim.get("budget", found.optimal_spend), abs=0.005)
+    assert "budget" in aim or found.optimal_roi.mean >= 1
+    is_flagged = "extrapolated" in [own.code for own in found.warnings]
+    assert is_flagged or found.optimal_spend < 1e9
+
+
 def test_the_current_roi_is_the_fit_s_own_total(shop):
     found = shop.allocation(default_bounds={"min_scale": 1, "max_scale": 1}).summary
     assert found.current_roi.model_dump() == pytest.approx(shop.summary.total.roi.model_dump())

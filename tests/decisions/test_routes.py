@@ -1,10 +1,13 @@
 """The three kinds of job, through the real stack."""
 
+import json
+
 import polars as pl
 import pytest
 
 from mixwell.schemas.simulations import RevenueSimulation
 from mixwell_workers.simulation.generate import simulate
+from tests.support.commands import BIN, run
 
 SIMULATED = RevenueSimulation(simulator="revenue", weeks=68)
 MODELS = [
@@ -58,6 +61,24 @@ def test_an_uploaded_plan_is_allocated_and_then_forecast(api, fit_ids, simulated
     )
     assert api.table(job, "periods")["time"].equals(simulated.table["week"].tail(8))
     assert api.result(job)["goal"]["probability"] == 1
+
+
+def test_a_quarter_is_planned_from_the_command_line_and_sent_back(api, fit_ids, stack, tmp_path):
+    def command(*words):
+        done = run([f"{BIN}/mixwell", *words, "--url", stack], tmp_path)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    blackout = 'flighting.blackouts=[{"channel": "tv"}]'
+    asked = ["--horizon", "4", "--flighting", "--caution", "0.5", "--set", blackout]
+    found = json.loads(command("allocate", fit_ids[0], *asked, "--json"))
+    command("download", "last", "--only", "future", "--to", "plan")
+    assert pl.read_csv(tmp_path / "plan/tables/future.csv")["tv"].sum() == 0
+    sent = ["--horizon", "4", "--plan", "plan/tables/future.csv", "--json"]
+    again = json.loads(command("scenario", fit_ids[0], *sent))
+    assert again["summary"]["expected_total"] == pytest.approx(found["summary"]["optimal_total"])
+    for report, title in (("allocation", "When to spend"), ("scenario", "What is assumed")):
+        assert title in (tmp_path / f"{report}.html").read_text()
 
 
 def test_a_comparison_refits_both_families_on_the_same_folds(api, fit_ids, simulated):

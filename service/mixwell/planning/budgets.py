@@ -92,6 +92,8 @@ class Allowance:
                 "less than the fit saw. There the plan rests on the model's shape and not on data."
             )
             findings.warn("extrapolated", message)
+            # The solver needs some room around the one plan that is known to fit.
+            near = near.admitting(0.99 * start).admitting(1.01 * start)
         needed = by_channel @ start
         eased = np.fmax(needed * (1 - self.freedom * (1 - LEAST_SCALE)), self.stated[0])
         lower = np.where(needed < lower * (1 - BINDING), eased, lower)
@@ -115,11 +117,13 @@ class Allowance:
         limits = self._seen.limits(shrunk, spending.current, grown * spending.current)
         if spending.local:
             groups = spending.sums(np.array(True), panel.group[:, None], len(panel.group_names))
-            now = np.where(groups @ spending.current > 0, groups @ spending.current, np.nan)
-            growth = (total or 0) / (spending.current.sum() or 1) or 1
-            limits += Constraints.of(
-                groups, LEAST_SCALE * min(growth, 1) * now, MOST_SCALE * max(growth, 1) * now
-            )
+            now = groups @ spending.current
+            if total is None:
+                low, high = groups @ shrunk, groups @ (grown * spending.current)
+            else:
+                low, high = np.outer([LEAST_SCALE, MOST_SCALE], now * total / (now.sum() or 1))
+            ends = np.minimum(low, LEAST_SCALE * now), np.maximum(high, MOST_SCALE * now)
+            limits += Constraints.of(groups, *np.where(now > 0, ends, np.nan))
         return limits
 
     @cached_property

@@ -12,6 +12,8 @@ from mixwell.panel.panel import Floats, Ints
 
 # A limit binds if the solver ends this close to it, as a part of the usual spend under it.
 BINDING = 1e-7
+# Limits that are further off, in the same terms, would only upset the solver.
+FAR = 1e4
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Constraints:
         matrix = (sparse.diags_array(1 / sizes) @ whole.matrix @ unit).tocsr()
         lower, upper = (np.array([whole.lower, whole.upper]) - whole.matrix @ spend) / sizes
         fixed = np.abs(upper - lower) < 1e-12
-        capped, floored = np.isfinite(upper) & ~fixed, np.isfinite(lower) & ~fixed
+        capped, floored = (upper < FAR) & ~fixed, (lower > -FAR) & ~fixed
         quadratic = unit @ curvature @ unit
         scale = max(np.abs(slope * usual).max(), quadratic.diagonal().max())
         settings = clarabel.DefaultSettings()
@@ -83,7 +85,7 @@ class Constraints:
             ],
             settings,
         ).solve()
-        if str(found.status) not in ("Solved", "AlmostSolved"):
+        if "Infeasible" in str(found.status) or not np.isfinite(found.x).all():
             return None
         # An interior method stops just short, so put the step on the limits that bind.
         step = np.array(found.x)
@@ -91,7 +93,9 @@ class Constraints:
         miss = np.where(sums - lower < upper - sums, lower, upper) - sums
         binds = (sums < lower + BINDING) | (sums > upper - BINDING)
         step += lsqr(matrix[binds], miss[binds], atol=1e-10, btol=1e-10)[0] if binds.any() else 0
-        best = spend + step * usual
+        sums, best = matrix @ step, spend + step * usual
+        if np.maximum(lower - sums, sums - upper).max() > BINDING * max(np.abs(sums).max(), 1):
+            return None
         return np.where(best > BINDING * usual / 10, best, 0.0)
 
 

@@ -108,13 +108,13 @@ def control_path(past: Floats, cycles: Cycles, is_category: bool) -> Path:
             yearly.append(Path(past, "last_year_shifted", shifted))
 
     def error(path: Path) -> float:
-        starts = origins(past.shape[1], cycles.quarter, ORIGINS)
+        starts = origins(past.shape[1], cycles.quarter // 3 + 1, ORIGINS)
         misses = np.array([np.subtract(*path.backtest(own, cycles.quarter)) for own in starts])
         misses = np.nan_to_num(misses)
         return float(((misses != 0) if is_category else misses.cumsum(axis=-1) ** 2).sum())
 
     # The first of equals wins. An event that was seen once may be yearly, until two years are in.
-    is_short = bool(yearly) and past.shape[1] < 2 * cycles.years[0]
+    is_short = bool(yearly) and (is_flag or is_category) and past.shape[1] < 2 * cycles.years[0]
     return min(yearly + paths if is_short else paths + yearly, key=error)
 
 

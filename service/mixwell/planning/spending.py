@@ -60,7 +60,8 @@ class Spending:
     @property
     def unit(self) -> Floats:
         """[cell] A scale for its spend that is above zero."""
-        return np.where(self.usual > 0, self.usual, 1.0)
+        mean = np.bincount(self.channel, self.usual) / np.bincount(self.channel)
+        return np.maximum(self.usual, np.where(mean > 0, mean / 1e3, 1.0)[self.channel])
 
     @cached_property
     def share(self) -> Floats:

@@ -48,11 +48,9 @@ class Search:
         the larger, as far as the limits allow. Each is one step on from its neighbour."""
         budget, found = self._budget, [best]
         totals = best.sum(), budget.spending.current.sum()
-        for end in (0.5 * min(totals), 1.5 * max(totals)):
+        for end in sorted({0.5 * min(totals), 1.5 * max(totals)} - {best.sum()}):
             spend = best
-            for total in (
-                np.linspace(best.sum(), end, FRONTIER_STEPS + 1)[1:] if end != best.sum() else []
-            ):
+            for total in np.linspace(best.sum(), end, FRONTIER_STEPS + 1)[1:]:
                 with suppress(InvalidInputError):
                     other = budget.allowance.budget(total, Findings())
                     if (start := other.nearest(spend)) is not None:
@@ -63,32 +61,23 @@ class Search:
     def _most(self, budget: Budget, price: float = 0.0) -> Floats:
         """The most return less `price` x spend."""
         ascent, spending, caution = self.ascent, budget.spending, self._request.caution
-        start = self._start(budget, spending.current)
         if spending.is_by_channel:
-            found = [Split.of(self.response, budget).most(start, price)]
+            best = Split.of(self.response, budget).most(self._start(budget), price)
         else:
             # An S shape can favour bursts or an even flow, and neither leads to the other.
-            even = [self._start(budget, spending.usual)] * spending.by_period
-            found = [ascent.climb(budget, own, price) for own in (start, *even)]
-        if caution:
-            boldest = max(found, key=lambda own: ascent.merit(own, price))
-            found = [
-                ascent.climb(budget, boldest, price, caution),
-                self._start(budget, start, True),
-            ]
-        return (
-            found[0]
-            if len(found) == 1
-            else max(found, key=lambda own: ascent.merit(own, price, caution))
-        )
+            starts = [spending.current, spending.usual][: 1 + spending.by_period]
+            found = [ascent.climb(budget, _allowed(budget, own), price) for own in starts]
+            best = max(found, key=lambda own: ascent.merit(own, price))
+        if not caution:
+            return best
+        # No change has no risk, and is a kink that steps only creep towards.
+        found = [ascent.climb(budget, best, price, caution), _allowed(budget, spending.current)]
+        return max(found, key=lambda own: ascent.merit(own, price, caution))
 
-    def _start(self, budget: Budget, spend: Floats, exactly: bool = False) -> Floats:
-        if budget.allowance.is_plain and not exactly:
-            return spend
-        if (nearest := budget.nearest(spend)) is None:
-            message = "These limits leave too little room to search in. Loosen one."
-            raise invalid("impossible_bounds", message, "bounds")
-        return nearest
+    def _start(self, budget: Budget) -> Floats:
+        """For a `Split`, which can meet each channel's own bounds by itself."""
+        current = budget.spending.current
+        return current if budget.allowance.is_plain else _allowed(budget, current)
 
     def _mean(self, spend: Floats) -> float:
         return float(self.ascent.draws(spend).sum(axis=0).mean())
@@ -103,8 +92,8 @@ class Search:
             )
             raise invalid("target_out_of_reach", message, "target")
         if budget.spending.is_by_channel and not self._request.caution:
-            start = self._start(budget, budget.spending.current)
-            return Split.of(self.response, budget).cheapest(start, Target(target, richest))
+            split = Split.of(self.response, budget)
+            return split.cheapest(self._start(budget), Target(target, richest))
         return self._crossing(richest, self._leanest(), lambda own: self._mean(own) - target)
 
     def _largest(self, richest: Floats, target_roi: float) -> Floats:
@@ -114,15 +103,17 @@ class Search:
         if surplus(richest) >= 0:
             return richest
         # ROI may rise before it falls. The first budget with enough of it ends this search.
-        leanest = max(self._leanest(), richest.sum() / 1e3)
-        plans = [richest, self._spending(leanest)]
+        usual, plans = self._budget.spending.unit.sum(), [richest]
+        ends = np.sort([max(self._leanest(), usual / 1e3), richest.sum()]).clip(usual / 1e9)
 
-        def shortfall(total: float) -> float:
+        def shortfall(log_total: float) -> float:
             if max(map(surplus, plans)) < 0:
-                plans.append(self._spending(total))
+                plans.append(self._spending(np.clip(np.exp(log_total), *ends)))
             return -surplus(plans[-1])
 
-        minimize_scalar(shortfall, bounds=sorted([leanest, richest.sum()]), options={"maxiter": 7})
+        shortfall(np.log(usual))
+        shortfall(np.log(ends[0]))
+        minimize_scalar(shortfall, bounds=np.log(ends), options={"maxiter": 7})
         if surplus(best := max(plans, key=surplus)) < 0:
             message = (
                 "Within these bounds the best total ROI that was found is "
@@ -147,15 +138,24 @@ class Search:
 
     def _crossing(self, enough: Floats, far: float, surplus: Callable[[Floats], float]) -> Floats:
         """The best plan of the budget nearest to `far` that has a surplus, as `enough` does."""
-        plans = {float(enough.sum()): enough}
+        usual = self._budget.spending.unit.sum()
+        # On this scale, very wide bounds cost few more steps.
+        near, end = np.log1p(np.array([enough.sum(), far]) / usual).tolist()
+        plans = {end: self._spending(far), near: enough}
 
-        def surplus_at(total: float) -> float:
-            if total not in plans:
-                plans[total] = self._spending(total)
-            return surplus(plans[total])
+        def surplus_at(place: float) -> float:
+            if place not in plans:
+                plans[place] = self._spending(np.expm1(place) * usual)
+            return surplus(plans[place])
 
-        if surplus_at(float(far)) < 0:
-            brentq(surplus_at, enough.sum(), far, rtol=1e-4, disp=False, maxiter=12)
-        return plans[
-            min((own for own in plans if surplus_at(own) >= 0), key=lambda own: abs(own - far))
-        ]
+        if surplus_at(end) < 0:
+            brentq(surplus_at, near, end, xtol=1e-4, disp=False, maxiter=20)
+        met = [place for place in plans if surplus_at(place) >= 0]
+        return plans[min(met, key=lambda place: abs(place - end))]
+
+
+def _allowed(budget: Budget, spend: Floats) -> Floats:
+    if (nearest := budget.nearest(spend)) is None:
+        message = "These limits leave too little room to search in. Loosen one."
+        raise invalid("impossible_bounds", message, "bounds")
+    return nearest
