@@ -2,18 +2,17 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from mixwell.client.catalogue import Catalogue, as_query
+from mixwell.client.catalogue import Catalogue
 from mixwell.client.connection import Connection, path_of
+from mixwell.client.datasets import Datasets, Fields, id_of, new_key
 from mixwell.client.errors import JobFailedError, RefusedError
-from mixwell.client.frames import to_polars
 from mixwell.client.runs import File, Fit, Run
 from mixwell.kinds import KINDS, load
-from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Schema
 from mixwell.schemas.batches import BatchRequest, BatchSummary
@@ -21,7 +20,6 @@ from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.breakdowns import BreakdownSummary
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.comparisons import ComparisonSummary
-from mixwell.schemas.datasets import Source
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.jobs import Dataset, Job
@@ -31,16 +29,15 @@ from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
 
 if TYPE_CHECKING:
-    import polars as pl
+    pass
 
-Fields = Mapping[str, Any]
 Model = BayesModel | ForestModel | Fields | str
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOG_FILE = "mixwell.log"
 
 
-class Client(Catalogue):
+class Client(Catalogue, Datasets):
     """A Mixwell service. `url` and `api_key` default to MIXWELL_URL and MIXWELL_API_KEY.
 
     A method that submits a job returns as soon as the service has accepted it. Its keywords are
@@ -94,58 +91,6 @@ class Client(Catalogue):
     def close(self) -> None:
         self._connection.close()
 
-    def upload(
-        self, data: Any, name: str | None = None, *, key: str | None = None, **options: Any
-    ) -> Dataset:
-        """A path, bytes, or a Polars or pandas frame. The keywords are `UploadOptions`."""
-        if isinstance(data, str | os.PathLike):
-            path = Path(data).expanduser()
-            name = name or os.fsencode(path.name).decode(errors="replace")[:200]
-            data = path.read_bytes()
-        response = self._connection.send(
-            "POST",
-            path_of("datasets"),
-            query=as_query({"name": name, **options}),
-            body=data if isinstance(data, bytes) else to_parquet(to_polars(data)),
-            key=key or _new_key(),
-        )
-        return self._connection.parse(Dataset, response.content)
-
-    def panel(self, *, key: str | None = None, **fields: Any) -> Dataset:
-        """A new dataset, counted from logs of events. The keywords are a `PanelRequest`."""
-        return self._derived("panel", fields, key)
-
-    def combine(
-        self,
-        sources: Iterable[Dataset | str | Source | Fields],
-        *,
-        append_to: Dataset | str | None = None,
-        key: str | None = None,
-        **fields: Any,
-    ) -> Dataset:
-        """A new dataset, of exports rolled up and joined. The keywords are a `CombineRequest`.
-
-        A source is a dataset, or the fields of a `Source`.
-        """
-        fields["sources"] = [
-            {"dataset_id": _id(one)} if isinstance(one, Dataset | str) else one for one in sources
-        ]
-        return self._derived("combine", fields | {"append_to": append_to and _id(append_to)}, key)
-
-    def dataset(self, dataset_id: str) -> Dataset:
-        return self._connection.read(Dataset, path_of("datasets", dataset_id))
-
-    def data(self, dataset: Dataset | str) -> "pl.DataFrame":
-        """The table as the service understood it."""
-        return from_parquet(self.export(dataset, "parquet"))
-
-    def export(self, dataset: Dataset | str, format: str = "csv") -> bytes:
-        path = path_of("datasets", _id(dataset), "data")
-        return self._connection.send("GET", path, query={"format": format}).content
-
-    def delete_dataset(self, dataset: Dataset | str) -> None:
-        self._connection.send("DELETE", path_of("datasets", _id(dataset)))
-
     def simulate(
         self, simulator: str = "sites", *, key: str | None = None, **fields: Any
     ) -> Run[SimulationSummary]:
@@ -177,7 +122,9 @@ class Client(Catalogue):
 
     def refit(self, fit: Fit | str, trial: int, *, key: str | None = None) -> Fit:
         """Fit one trial of a forest search, such as another point of its Pareto front."""
-        return self._fit(self._submit(["jobs", _id(fit), "trials", str(trial), "refit"], None, key))
+        return self._fit(
+            self._submit(["jobs", id_of(fit), "trials", str(trial), "refit"], None, key)
+        )
 
     def batch(
         self,
@@ -204,7 +151,7 @@ class Client(Catalogue):
     ) -> Run[Any]:
         """A fit or a batch again, with its settings, on newer data."""
         job = (self.job(earlier) if isinstance(earlier, str) else earlier).wait().job
-        request = {"refresh_of": job.id, "dataset_id": _id(dataset), **fields}
+        request = {"refresh_of": job.id, "dataset_id": id_of(dataset), **fields}
         return self.submit("batch" if job.kind == "batch" else "fit", request, key)
 
     def rerun(
@@ -219,7 +166,10 @@ class Client(Catalogue):
         if isinstance(batch, Run):
             with suppress(JobFailedError):
                 batch.wait()
-        request = {"rerun_of": getattr(batch, "id", batch), "dataset_id": dataset and _id(dataset)}
+        request = {
+            "rerun_of": getattr(batch, "id", batch),
+            "dataset_id": dataset and id_of(dataset),
+        }
         return self.submit("batch", request | fields, key)
 
     def scenario(
@@ -253,7 +203,7 @@ class Client(Catalogue):
     def compare(
         self, fits: Iterable[Fit | str], *, key: str | None = None, **fields: Any
     ) -> Run[ComparisonSummary]:
-        return self.submit("comparison", {"fit_ids": [_id(fit) for fit in fits], **fields}, key)
+        return self.submit("comparison", {"fit_ids": [id_of(fit) for fit in fits], **fields}, key)
 
     def submit(self, kind: str, request: Schema | Fields, key: str | None = None) -> Run[Any]:
         """A job of any kind, from its whole request."""
@@ -270,25 +220,20 @@ class Client(Catalogue):
             raise RefusedError([Problem(code="not_a_fit", message=message)])
         return run
 
-    def _derived(self, route: str, request: Fields, key: str | None) -> Dataset:
-        path = path_of("datasets", route)
-        response = self._connection.send("POST", path, body=request, key=key or _new_key())
-        return self._connection.parse(Dataset, response.content)
-
     def _submit(self, route: list[str], request: Fields | None, key: str | None) -> Job:
         """With a key, a submission whose answer was lost can be repeated without a second job."""
         response = self._connection.send(
-            "POST", path_of(*route), body=request, key=key or _new_key()
+            "POST", path_of(*route), body=request, key=key or new_key()
         )
         return self._connection.parse(Job, response.content)
 
     def _question(self, fit: Fit | str, plan: Any, key: str | None) -> dict[str, Any]:
         """A plan that is not yet a dataset is uploaded, under the same key as its job."""
         if plan is None:
-            return {"fit_id": _id(fit)}
-        fit_id = _id(fit)
+            return {"fit_id": id_of(fit)}
+        fit_id = id_of(fit)
         dataset = plan if isinstance(plan, Dataset | str) else self.upload(plan, key=key)
-        return {"fit_id": fit_id, "dataset_id": _id(dataset)}
+        return {"fit_id": fit_id, "dataset_id": id_of(dataset)}
 
     def _fit(self, job: Job) -> Fit:
         return Fit(self._connection, job, FitSummary, self._progress)
@@ -299,22 +244,8 @@ class Client(Catalogue):
         return Run(self._connection, job, load(KINDS[job.kind].summary), self._progress)
 
 
-def _new_key() -> str:
-    return secrets.token_hex(16)
-
-
-def _id(source: Dataset | Run[Any] | Job | str) -> str:
-    """A job must have succeeded before another can use it."""
-    if isinstance(source, Run):
-        return source.wait().id
-    if not isinstance(source, Dataset | Job | str):
-        kind = type(source).__name__
-        raise TypeError(f"Give an id, or what `upload` or `fit` returned, not a {kind}.")
-    return source if isinstance(source, str) else source.id
-
-
 def _fit_request(
     dataset: Dataset | str, columns: Columns | Fields, model: Model, fields: Fields
 ) -> Fields:
     settings = {"family": model} if isinstance(model, str) else model
-    return {"dataset_id": _id(dataset), "columns": columns, "model": settings, **fields}
+    return {"dataset_id": id_of(dataset), "columns": columns, "model": settings, **fields}
