@@ -55,10 +55,11 @@ def resting_on(
     fit: FitSummary | None, summary: Any, findings: list[str], table: tables.Table
 ) -> Opening:
     """For a job that is no sounder than its fit. It has `warnings` and `request.interval`."""
-    warnings = [own.message for own in summary.warnings]
+    voice = Voice.of(fit)
+    warnings = [voice.relabelled(own.message) for own in summary.warnings]
     verdict = worst(["review" if warnings else "pass", fit.health.verdict if fit else "review"])
     of_fit = _concerns(fit.health) if fit else ["It has been deleted, with its health checks."]
-    warnings += [f"About the fit: {Voice.of(fit).relabelled(text)}" for text in of_fit]
+    warnings += [f"About the fit: {voice.relabelled(text)}" for text in of_fit]
     passed = "The fit behind this passed every health check."
     return Opening(verdict, passed, warnings, findings, table, summary.request.interval)
 
