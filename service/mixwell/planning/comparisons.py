@@ -64,7 +64,8 @@ def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparis
         defaults["test_size"] = request.test_size or _usual_test_size(panels[0], request.folds)
     request = request.model_copy(update=defaults)
     tests = _tests(panels[0], request.folds, settled(request.test_size)) if request.folds else []
-    names = [sources.job(own, "fit", "fit_ids").name for own in request.fit_ids]
+    given = (sources.job(own, "fit", "fit_ids").name or "" for own in request.fit_ids)
+    names = ["".join(filter(str.isprintable, name)) for name in given]
     labels = _labels(
         [name or fit.request.model.family for name, fit in zip(names, fits, strict=True)]
     )
