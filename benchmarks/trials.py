@@ -117,7 +117,7 @@ def _scores(draws, actual, seed):
     }
 
 
-def main(seeds=range(30), names=tuple(WORLDS), **model):
+def main(seeds=range(100, 140), names=tuple(WORLDS), **model):
     for name in names:
         rows = [judged(name, seed, {"family": "bayes"} | model) for seed in seeds]
         means = {key: np.mean([row[key] for row in rows]) for key in rows[0]}

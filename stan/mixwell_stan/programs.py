@@ -12,7 +12,7 @@ from filelock import FileLock
 from mixwell_stan.toolchain import CmdStan, ToolchainError, cache_folder, cmdstan
 
 SOURCES = Path(__file__).parent
-PROGRAMS = ("amounts", "counts")
+PROGRAMS = ("marginal", "joint")
 FLAGS = (
     # O1 keeps whole vectors on the autodiff tape, which the program's speed rests on.
     "STANCFLAGS=--O1 --include-paths={folder}",

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import stats
 
+from mixwell_workers.bayes.priors import share_weights
 from mixwell_workers.regression.priors import MULTIPLIER, TOTAL_SLACK, PriorOn
 
 
@@ -25,15 +26,12 @@ class PlainChannels:
         self.panel, self.structure = design.whole, design.structure
         self.rows = np.flatnonzero(self.panel.observed)
         self.multiplier = self.structure.multiplier(self.panel)
-        taken = {
-            name: iter(values.get(name, [])) for name in ("relative_delay", "half", "hill_slope")
-        }
         self.shapes = [
             (
                 values["retention"][channel],
-                next(taken["relative_delay"]) if form.delayed else None,
-                next(taken["half"]) if form.hill else None,
-                next(taken["hill_slope"]) if form.free_slope else 1,
+                values["relative_delay"][channel] if form.kernel == "delayed" else None,
+                values["half"][channel] if form.saturation == "hill" else None,
+                values["slope"][channel] if form.free_slope else 1,
             )
             for channel, form in enumerate(self.structure.channels)
         ]
@@ -70,16 +68,17 @@ class PlainChannels:
         }[self.priors[channel].on]
 
     def log_prior_of_shapes(self):
-        total = lognormal(self.values.get("hill_slope", []), 0.2, 0.35).sum()
+        total = stats.norm.logpdf(self.values.get("log_slope", []), 0.2, 0.35).sum()
         for prior, (retention, delay, _, _) in zip(self.priors, self.shapes, strict=True):
             total += stats.beta.logpdf(retention, *prior.retention)
             total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
-        if "half" in self.values:
+        if "log_half" in self.values:
             forms = zip(self.priors, self.structure.channels, strict=True)
-            mean, sd = np.array([prior.half for prior, form in forms if form.hill]).T
+            mean, sd = np.array(
+                [prior.half for prior, form in forms if form.saturation == "hill"]
+            ).T
             covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
-            logs = np.log(self.values["half"])
-            total += stats.multivariate_normal.logpdf(logs, mean, covariance) - logs.sum()
+            total += stats.multivariate_normal.logpdf(self.values["log_half"], mean, covariance)
         return total
 
     def log_likelihood_of_tests(self):
@@ -94,10 +93,10 @@ class PlainChannels:
 
 
 class PlainCounts(PlainChannels):
-    def __init__(self, rough, values):
-        super().__init__(rough.design, rough.priors.channels, values)
-        self.rough = rough
-        self.slopes = values["slopes"][np.argsort(rough.design.column_order)]
+    def __init__(self, steering, values):
+        super().__init__(steering.problem.design, steering.problem.priors, values)
+        self.steering = steering
+        self.slopes = values["slopes"][np.argsort(self.design.column_order)]
 
     def mean(self, row, dark_channel=None, dark=None):
         values, group = self.values, self.panel.group[row]
@@ -115,16 +114,16 @@ class PlainCounts(PlainChannels):
         law = stats.poisson(mean)
         for dispersion in self.values.get("dispersion", []):
             law = stats.nbinom(dispersion, dispersion / (dispersion + mean))
-        return self.rough.tempering * law.logpmf(target).sum() + self.log_likelihood_of_tests()
+        return law.logpmf(target).sum() + self.log_likelihood_of_tests()
 
     def log_prior(self):
-        values, priors, design = self.values, self.rough.priors, self.rough.design
-        total = stats.norm.logpdf(self.rough.slope_root @ (self.slopes - priors.slope_mean)).sum()
+        values, priors, design = self.values, self.steering.priors, self.design
+        total = stats.norm.logpdf(priors.slope_root @ (self.slopes - priors.slope_mean)).sum()
         intercept = level = values["intercept"]
         if priors.on_mean_level:
             links = np.log([self.mean(row) / self.multiplier[row] for row in self.rows])
             explained = links - values["group_intercept"][design.panel.group]
-            level += self.rough.working.row_weight @ explained / len(design.first_row)
+            level += self.steering.row_weight @ explained / len(design.first_row)
         total += stats.norm.logpdf(level, *priors.intercept)
         group_sd = priors.intercept[1]
         if design.pools_groups:
@@ -134,10 +133,12 @@ class PlainCounts(PlainChannels):
         for dispersion in values.get("dispersion", []):
             total += lognormal(dispersion, *priors.dispersion)
         total += self.log_prior_of_shapes()
-        return total + sum(self.log_prior_of(*pair) for pair in enumerate(priors.channels))
+        return total + sum(self.log_prior_of(*pair) for pair in enumerate(self.priors))
 
     def log_prior_of(self, channel, prior):
-        share = self.rough.priors.share_weight @ [self.term(row, channel) for row in self.rows]
+        share = share_weights(self.design, self.design.panel) @ [
+            self.term(row, channel) for row in self.rows
+        ]
         mean, sd = np.divide(prior.size, self.per_coefficient(channel, share))
         coefficient, law = self.values["coefficient"][channel], stated_law(prior)
         total = law.logpdf((coefficient - mean) / sd) - np.log(sd)
@@ -153,9 +154,7 @@ class PlainAmounts(PlainChannels):
     """The baseline and the noise are one normal distribution over all rows."""
 
     def __init__(self, problem, values):
-        logs = {"half": "log_half", "hill_slope": "log_slope"}
-        own = {name: np.exp(values[log]) for name, log in logs.items() if log in values}
-        super().__init__(problem.design, problem.priors, values | own)
+        super().__init__(problem.design, problem.priors, values)
         self.pilot = problem.pilot
         every, target = range(len(self.panel)), self.panel.target[self.rows]
         total = target.sum() * self.multiplier.sum() / self.multiplier[self.rows].sum()
@@ -186,8 +185,6 @@ class PlainAmounts(PlainChannels):
         values = self.values
         total = stats.norm.logpdf(values["log_total"], np.log(0.15), 1)
         total += stats.norm.logpdf(values["log_noise"], 0, 0.5) + self.log_prior_of_shapes()
-        # The program samples these on the log scale.
-        total += sum(values.get("log_half", [])) + sum(values.get("log_slope", []))
         media = self.pilot.media.channels
         for prior, medium, size in zip(self.priors, media, values["channel_size"], strict=True):
             if prior.pooled:

@@ -9,14 +9,16 @@ import pytest
 from cmdstanpy import CmdStanModel
 
 from mixwell.models.preparation import prepare
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.simulations import RevenueSimulation, SiteSimulation
 from mixwell_stan.programs import executable
-from mixwell_workers.bayes.amounts.problem import Problem
-from mixwell_workers.bayes.amounts.program import amounts_program
-from mixwell_workers.bayes.counts.sample import counts_program, posterior_draws, rough_fit
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.joint.sample import joint_program, posterior_draws, steering_of
+from mixwell_workers.bayes.marginal.program import marginal_program
 from mixwell_workers.bayes.model import BayesFitted
+from mixwell_workers.bayes.problem import Problem
+from mixwell_workers.bayes.shapes import SHAPE
 from mixwell_workers.regression import landmarks
 from mixwell_workers.simulation.generate import simulate
 from tests.bayes.plain import PlainAmounts, PlainCounts
@@ -27,7 +29,6 @@ SAMPLED = (
 )
 OWN = (
     "retention",
-    "relative_delay",
     "intercept",
     "slopes",
     "coefficient",
@@ -98,23 +99,23 @@ def stated(name):
     model |= {k: v for k, v in settings.items() if k != "own"}
     prepared = prepare(table, FitRequest(dataset_id="none", columns=columns, model=model))
     request, random = prepared.request, np.random.default_rng(0)
-    design = Design.of(prepared.panel, request.model, request.columns.all_channels)
+    design = Design.of(prepared.panel, ResolvedBayes.of(request))
     if not request.model.is_count:
-        problem = Problem.of(design, request.columns.all_channels)
+        problem = Problem.of(design)
         with pytest.MonkeyPatch.context() as patch:
             # How little the usual tolerance costs is tested with the landmarks themselves.
             patch.setattr(landmarks, "TOLERANCE", 1e-6)
             patch.setattr(landmarks, "RELATIVE_TOLERANCE", 1e-7)
             reduced = landmarks.Landmarks.of(problem.pilot, problem.measurements)
-        return amounts_program(problem, reduced, random), partial(PlainAmounts, problem)
-    rough = rough_fit(design, request, random)
-    program = counts_program(rough, random)
+        return marginal_program(problem, reduced, random), partial(PlainAmounts, problem)
+    steering = steering_of(design)
+    program = joint_program(steering, random)
     if "patterns" in name:
         assert program.data["patterns"]
     else:
         program.data.update(patterns=0, pattern=[])
     program.data["run"] = 3 if "in runs" in name else 1
-    return program, partial(PlainCounts, rough)
+    return program, partial(PlainCounts, steering)
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -144,6 +145,7 @@ def case(request, tmp_path_factory):
     for point in given.starts[:3]:
         values = transformed([point, *nudged(point)])
         own = np.hstack([values[n].reshape(len(values[n]), -1) for n in OWN if n in values])
+        own = np.c_[own, values["relative_delay"][:, given.data["delay_slot"] > 0]]
         jacobian = np.linalg.slogdet((own[1:] - own[0]) / STEP)[1]
         fast = program.log_prob(point, path, jacobian=False, sig_figs=17)["lp__"][0]
         plain = plainly({name: draws[0] for name, draws in values.items()})
@@ -168,8 +170,7 @@ def test_the_log_density_is_that_of_the_plain_model_up_to_a_constant(case):
 
 def held_to_the_channels(plain):
     """The baseline of amounts is drawn in NumPy alone."""
-    shapes = [[np.nan if own is None else own for own in shape] for shape in plain.shapes]
-    shapes = np.nan_to_num(np.transpose(shapes), nan=1.0)[..., None]
+    shapes = np.array([plain.values[name] for name in SHAPE])[..., None]
     effects, _ = plain.pilot.media.at(plain.values["channel_size"][:, None], shapes)
     ends = np.cumsum([0, *(len(medium.lagged) for medium in plain.pilot.media.channels)])
     found = sum(effects[first : first + len(plain.rows), 0] for first in ends[:-1])
@@ -185,9 +186,9 @@ def test_predictions_in_numpy_are_those_of_the_plain_model(case):
 
 
 def held_to_the_counts(plain):
-    rough, panel = plain.rough, plain.panel
+    steering, panel = plain.steering, plain.panel
     values = {name: np.array([[value]]) for name, value in plain.values.items()}
-    draws = posterior_draws(rough, values | {"lp__": np.zeros((1, 1))}, seed=0)
+    draws = posterior_draws(steering.problem, values | {"lp__": np.zeros((1, 1))}, seed=0)
     model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [], None)
     model = BayesFitted.from_bytes(model.to_bytes())
     (predicted,) = model.on(panel).expected(plain.rows, np.ones((1, len(panel.channels))))

@@ -5,10 +5,11 @@ import polars as pl
 import pytest
 
 from mixwell.models.preparation import prepare
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.bayes.convergence import Convergence
-from mixwell_workers.bayes.counts.sample import counts_program, rough_fit
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.joint.sample import joint_program, steering_of
 from mixwell_workers.bayes.sampling import Sampler
 from mixwell_workers.work import Workspace
 
@@ -23,8 +24,8 @@ def sample(tmp_path):
         table = pl.DataFrame({"sales": random.poisson(3, 30)})
         model = {"family": "bayes", "chains": 1}
         ready = prepare(table, FitRequest(dataset_id="x", columns={"target": "sales"}, model=model))
-        design = Design.of(ready.panel, ready.request.model, [])
-        program = counts_program(rough_fit(design, ready.request, random), random)
+        design = Design.of(ready.panel, ResolvedBayes.of(ready.request))
+        program = joint_program(steering_of(design), random)
 
         def judge(values):
             ess, diverged = next(left)

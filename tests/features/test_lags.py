@@ -3,9 +3,10 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mixwell.models.kernels import KERNELS
 from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
-from mixwell_workers.features.lags import Timeline, lag_weights
+from mixwell_workers.features.lags import Timeline
 from tests.bayes.plain import exposure_before
 
 
@@ -27,5 +28,10 @@ def test_lags_follow_time_through_gaps_and_never_cross_groups(groups, max_lag):
 
 def test_the_kernels_have_their_known_weights():
     half = np.array([0.5])
-    assert lag_weights(half, None, 4)[:, 0].tolist() == [1, 0.5, 0.25, 0.125]
-    assert lag_weights(half, np.array([1.0]), 4)[:, 0].tolist() == [0.5, 1, 0.5, 0.0625]
+    assert KERNELS["geometric"].weights(half, half, 4)[:, 0].tolist() == [1, 0.5, 0.25, 0.125]
+    assert KERNELS["delayed"].weights(half, np.array([1.0]), 4)[:, 0].tolist() == [
+        0.5,
+        1,
+        0.5,
+        0.0625,
+    ]

@@ -90,8 +90,12 @@ def test_geos_of_very_different_sizes_share_one_model(size):
 
     result = fit(data.table, data.columns.model_copy(update={"size": size}))
 
-    for found, true in list(zip(result.summary.channels, data.truth.channels, strict=True))[:3]:
-        assert found.roi.mean == pytest.approx(true.roi, abs=0.35)
+    for found, true in zip(result.summary.channels, data.truth.channels, strict=True):
+        # The channels that never pause are known far less well.
+        tolerance = 0.35 if found.channel in ("tv", "radio", "print") else 0.7
+        assert found.roi.mean == pytest.approx(true.roi, abs=tolerance)
+        margin = (found.roi.upper - found.roi.lower) / 2
+        assert found.roi.lower - margin < true.roi < found.roi.upper + margin
     assert shap_gap(result) < 1e-5
 
 

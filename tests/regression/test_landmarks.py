@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from mixwell.models.preparation import prepare
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.schemas.fits import FitRequest
-from mixwell_workers.bayes.amounts.problem import Problem
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.problem import Problem
 from mixwell_workers.regression.landmarks import Landmarks
 from tests.support.forests import revenue
 
@@ -14,8 +15,7 @@ def test_a_few_rows_give_the_effects_in_all_to_well_within_the_noise(geos, kerne
     made = revenue(geos=geos, seed=geos)
     model = {"family": "bayes", "kernel": kernel}
     ready = prepare(made.table, FitRequest(dataset_id="x", columns=made.columns, model=model))
-    channels = ready.request.columns.all_channels
-    problem = Problem.of(Design.of(ready.panel, ready.request.model, channels), channels)
+    problem = Problem.of(Design.of(ready.panel, ResolvedBayes.of(ready.request)))
     pilot, landmarks = problem.pilot, Landmarks.of(problem.pilot, problem.measurements)
 
     normals = landmarks.draws(np.random.default_rng(1), 40)

@@ -18,9 +18,9 @@ def test_a_host_that_cannot_reach_the_channel_is_told_what_to_set(tmp_path, monk
 def test_a_cmdstan_setting_that_points_at_nothing_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("CMDSTAN", str(tmp_path))
     with pytest.raises(toolchain.ToolchainError, match="holds no CmdStan"):
-        executable("counts")
+        executable("joint")
 
 
 def test_the_program_is_compiled_only_once():
-    built = executable("counts")
-    assert executable("counts", on_wait=lambda: pytest.fail("It was compiled again.")) == built
+    built = executable("joint")
+    assert executable("joint", on_wait=lambda: pytest.fail("It was compiled again.")) == built

@@ -14,6 +14,8 @@ from mixwell.models.baseline import (
     resolve_baseline,
 )
 from mixwell.models.bayes_checks import bayes_problems, pools_groups
+from mixwell.models.kernels import BETA_4_2, KERNELS
+from mixwell.models.saturations import SATURATIONS
 from mixwell.panel.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel
@@ -27,8 +29,6 @@ DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 LARGE_PANEL = 40_000
 # In fewer, a level that moves cannot be told from noise.
 PERIODS_FOR_LEVELS = 8
-BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
-GEOMETRIC_RETENTION = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
@@ -87,15 +87,19 @@ def _resolve_channel(channel: Channel, is_tally: bool, model: BayesModel, panel:
         kernel="delayed" if can_peak_late else "geometric",
         saturation="none" if is_straight and not channel.free_slope else "hill",
     )
-    channel = filled(channel, free_slope=channel.saturation == "hill" and not model.is_count)
+    channel = filled(channel, free_slope=_bends(channel) and not model.is_count)
     defaults = _default_priors(channel, model, panel)
     stated = (channel.priors or ChannelPriors()).over(model.priors.channels or ChannelPriors())
-    channel = filled(channel, normalise=channel.saturation == "hill")
+    channel = filled(channel, normalise=_bends(channel))
     return channel.model_copy(update={"priors": stated.over(defaults)})
 
 
+def _bends(channel: Channel) -> bool:
+    return SATURATIONS[settled(channel.saturation)].bends
+
+
 def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> ChannelPriors:
-    last_lag = max(settled(model.max_lag) - 1, 1)
+    last_lag, kernel = max(settled(model.max_lag) - 1, 1), KERNELS[settled(channel.kernel)]
     if model.preset == "published":
         # A half-normal effect and a uniform delay.
         size = {"effect": Belief(mean=0, sd=1)}
@@ -104,15 +108,13 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
     else:
         # With no size stated, an amount's channels share a prior that follows their spend.
         size = {"rate_ratio": Belief(lower=0.2, upper=5)} if model.is_count else {}
-        mean, sd = GEOMETRIC_RETENTION.get(panel.frequency, (0.2, 0.16))
-        retention = BETA_4_2 if channel.kernel == "delayed" else Belief(mean=mean, sd=sd)
+        retention = kernel.prior(panel.frequency)
         delay = Belief(mean=last_lag / 3, sd=last_lag / sqrt(18))
-    is_hill = channel.saturation == "hill"
     return ChannelPriors(
         **size,
         heavy_tails=False,
         positive=model.preset == "published",
         retention=retention,
-        delay=delay if channel.kernel == "delayed" else None,
-        relative_half_saturation=HALF_SATURATION if is_hill else None,
+        delay=delay if kernel.peaks_late else None,
+        relative_half_saturation=HALF_SATURATION if _bends(channel) else None,
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mixwell.models.baseline import channel_field
+from mixwell.models.kernels import KERNELS
+from mixwell.models.saturations import SATURATIONS
 from mixwell.panel.panel import Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.bayes import BayesModel, LiftTest
@@ -64,7 +66,7 @@ def _in_channel(channel: Channel, index: int, model: BayesModel, panel: Panel) -
     priors = settled(channel.priors)
     if channel.retention is not None:
         yield "`retention` is a forest's setting. State `priors.retention` instead."
-    if channel.free_slope and channel.saturation != "hill":
+    if channel.free_slope and not SATURATIONS[settled(channel.saturation)].bends:
         yield "`free_slope` needs Hill saturation."
     if priors.roi and (index >= len(panel.paid) or not panel.spend[:, index].any()):
         yield "An `roi` prior needs spend. State `share` instead."
@@ -75,7 +77,8 @@ def _in_channel(channel: Channel, index: int, model: BayesModel, panel: Panel) -
     if priors.retention and not _fits_within(priors.retention, 1):
         yield "The `retention` prior must lie between 0 and 1."
     last_lag = max(settled(model.max_lag) - 1, 1)
-    if channel.kernel == "delayed" and not _fits_within(settled(priors.delay), last_lag):
+    peaks_late = KERNELS[settled(channel.kernel)].peaks_late
+    if peaks_late and not _fits_within(settled(priors.delay), last_lag):
         yield f"The `delay` prior must lie between 0 and {last_lag}, or `max_lag` must be larger."
 
 

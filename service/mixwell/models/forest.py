@@ -14,6 +14,7 @@ from mixwell.models.baseline import (
     most_seasons,
     resolve_baseline,
 )
+from mixwell.models.kernels import KERNELS
 from mixwell.panel.panel import Ints, Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.columns import Channel
@@ -23,8 +24,6 @@ from mixwell.schemas.problems import InvalidInputError, Problem
 
 TRIALS, PUBLISHED_TRIALS = 200, 2_000
 FOLDS, PUBLISHED_FOLDS = 4, 3
-MOST_RETENTION = {"day": 0.9, "week": 0.8, "period": 0.8}
-DELAYED_RETENTION = (0.05, 0.95)
 PROPHET_SEASONS = 10
 BAYES_ONLY = ("saturation", "free_slope", "normalise", "priors")
 
@@ -73,8 +72,7 @@ def _resolve_channel(channel: Channel, model: ForestModel, panel: Panel) -> Chan
     lasts = settled(model.max_lag) > 1
     can_peak_late = model.counts and lasts and not model.preset and channel.retention is None
     channel = filled(channel, kernel="delayed" if can_peak_late else "geometric")
-    geometric = (0.0, MOST_RETENTION.get(panel.frequency, 0.6))
-    usual = DELAYED_RETENTION if channel.kernel == "delayed" else geometric
+    usual = KERNELS[settled(channel.kernel)].searched(panel.frequency)
     return filled(channel, retention=usual if lasts else 0.0)
 
 
@@ -162,10 +160,10 @@ def _in_channels(
         for name in BAYES_ONLY:
             if getattr(channel, name) is not None:
                 yield field, f"`{channel.name}`: `{name}` is a setting of the `bayes` family."
-        if model.preset and channel.kernel == "delayed":
+        if model.preset and channel.kernel != "geometric":
             yield field, f"`{channel.name}`: the preset's adstock is geometric."
         # A narrower peak falls between two lags, where no search for the delay can find it.
-        is_late = channel.kernel == "delayed" and settled(model.max_lag) > 1
+        is_late = KERNELS[settled(channel.kernel)].peaks_late and settled(model.max_lag) > 1
         if is_late and np.max(settled(channel.retention)) < 0.1:
             yield field, f"`{channel.name}`: a delayed kernel needs a `retention` of 0.1 or more."
         if isinstance(channel.retention, tuple) and channel.retention[0] > channel.retention[1]:

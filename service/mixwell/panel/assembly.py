@@ -15,6 +15,8 @@ from mixwell.panel.roles import Roles
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import Problem, invalid
 
+MOST_REGIONS = 100
+
 
 def assemble(table: pl.DataFrame, columns: Columns) -> tuple[Panel, list[Problem]]:
     """The panel, with zero history, and warnings. `InvalidInputError` has every problem."""
@@ -141,6 +143,9 @@ def _regions(roles: Roles, layout: Layout, name: str) -> tuple[str, ...]:
     labels = roles.labels(name, field)
     if labels is None:
         return ("",) * len(layout.group_names)
+    if labels.n_unique() > MOST_REGIONS:
+        message = f"`{name}` has {labels.n_unique():,} regions, and the most is {MOST_REGIONS}."
+        roles.findings.error("too_many_regions", f"{message} Use larger ones.", field, name)
     roles.warn_of_look_alikes(name, labels)
     ordered = labels.gather(layout.order)
     regions = ordered.gather(layout.starts)

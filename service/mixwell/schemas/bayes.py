@@ -70,3 +70,7 @@ class BayesModel(Sampler, ModelSettings):
     @property
     def follows_levels(self) -> bool:
         return self.is_count and bool(self.autocorrelation) and not self.prior_only
+
+    @property
+    def has_fixed_levels(self) -> bool:
+        return self.is_count and not self.follows_levels

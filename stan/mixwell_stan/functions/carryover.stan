@@ -18,14 +18,31 @@ matrix lagged(vector timeline, array[] int slot, int max_lag) {
   return exposure;
 }
 
-/** Lag weights that start at 1 and keep `retention` of themselves each period. */
-vector geometric_weights(real retention, data vector lags) {
+/** The weight of each lag, not normalised. `models/kernels.py` numbers the kernels. */
+vector lag_weights(int kernel, real retention, real relative_delay, data vector lags) {
+  int GEOMETRIC = 1;
   vector[rows(lags)] rate = rep_vector(log(retention), rows(lags));
-  return exp(rate .* lags);
+  if (kernel == GEOMETRIC) {
+    return exp(rate .* lags);
+  } else {
+    vector[rows(lags)] peak = rep_vector(relative_delay * (rows(lags) - 1), rows(lags));
+    return exp(rate .* square(lags - peak));
+  }
 }
 
-/** Lag weights that reach 1 at `delay` and fall off on both sides. */
-vector delayed_weights(real retention, real delay, data vector lags) {
-  vector[rows(lags)] peak = rep_vector(delay, rows(lags));
-  return exp(log(retention) * square(lags - peak));
+/**
+ * Each row's stock. With a `run` above 1, a line of `exposure` holds the lags of so many
+ * neighbouring periods, which a band of weights multiplies, and `place` finds each row's.
+ */
+vector carried_over(data matrix exposure, vector weights, int run, data array[] int place) {
+  if (run == 1) {
+    return exposure * weights;
+  } else {
+    matrix[cols(exposure), run] band = rep_matrix(0, cols(exposure), run);
+    for (back in 1 : run) {
+      band[back : back + rows(weights) - 1, back] = weights;
+    }
+    matrix[rows(exposure), run] by_run = exposure * band;
+    return to_vector(by_run)[place];
+  }
 }

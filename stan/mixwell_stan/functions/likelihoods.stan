@@ -16,3 +16,8 @@ real negative_binomial_fit(data vector counts, vector log_odds, real dispersion,
          - dispersion * sum(log_total)
          + dot_product(occurrences, lgamma(distinct + dispersion) - lgamma(dispersion));
 }
+
+/** The worth of the events that a `change` in the link brought, given the link with it. */
+real events_gained(vector log_mean, vector change, data vector value) {
+  return dot_product(value, exp(log_mean) .* (1 - exp(-change)));
+}

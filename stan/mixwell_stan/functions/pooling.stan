@@ -19,11 +19,11 @@ real pooled_density(vector values, vector precision, vector prior_mean, real pri
 }
 
 /**
- * How much wider than in the rough fit the posterior of the groups' common mean is, given the sd
+ * How much wider than in the pilot fit the posterior of the groups' common mean is, given the sd
  * between them. Scaling by this removes the funnel that a few groups would make.
  */
-real widening(real between_sd, real rough_sd, real within_variance) {
-  return sqrt((within_variance + square(between_sd)) / (within_variance + square(rough_sd)));
+real widening(real between_sd, real pilot_sd, real within_variance) {
+  return sqrt((within_variance + square(between_sd)) / (within_variance + square(pilot_sd)));
 }
 
 /** Weighted means [group, column]. The weights of each group's rows add up to 1. */

@@ -1,15 +1,20 @@
 /**
- * The stock itself, or its Hill curve: zero at zero, a half at 1, and towards 1 beyond.
- *
- * The stock comes in multiples of the half saturation. The tiny shift keeps the gradient of its
- * power finite at zero.
+ * A stock, in multiples of the half saturation, after diminishing returns. `models/saturations.py`
+ * numbers the curves. The tiny shift keeps the gradient of a power finite at zero.
  */
-vector saturate(vector stock, int is_hill, int is_sloped, real slope, data vector ones) {
-  if (is_sloped) {
-    return ones - inv(ones + exp(slope * log(stock + 1e-30)));
-  } else if (is_hill) {
-    return ones - inv(ones + stock);
-  } else {
+vector saturate(int saturation, vector stock, int is_sloped, real slope, data vector ones) {
+  int NONE = 1;
+  if (saturation == NONE) {
     return stock;
+  } else if (is_sloped) {
+    return ones - inv(ones + exp(slope * log(stock + 1e-30)));
+  } else {
+    return ones - inv(ones + stock);
   }
+}
+
+/** The same curve at the typical stock. */
+real saturated_at_typical(int saturation, real half, real slope) {
+  int NONE = 1;
+  return saturation == NONE ? 1 : inv(1 + pow(half, slope));
 }

@@ -1,15 +1,14 @@
-/**
- * The factor from a channel's coefficient to what its size prior is about: its effect at the
- * typical level (1), its share of the target (2), the coefficient itself (3), or that at the peak
- * of raw lag weights (4).
- */
-real size_per_coefficient(int prior_on, real share, int is_hill, real half, real slope,
+/** The factor from a channel's coefficient to its size, which is what its prior is about. */
+real size_per_coefficient(int prior_on, real share, int saturation, real half, real slope,
                           real weight_total) {
-  if (prior_on == 1 && is_hill) {
-    return inv(1 + pow(half, slope));
-  } else if (prior_on == 2) {
+  int TYPICAL_LEVEL = 1;
+  int SHARE = 2;
+  int PEAK = 4;
+  if (prior_on == TYPICAL_LEVEL) {
+    return saturated_at_typical(saturation, half, slope);
+  } else if (prior_on == SHARE) {
     return share;
-  } else if (prior_on == 4) {
+  } else if (prior_on == PEAK) {
     return inv(weight_total);
   }
   return 1;

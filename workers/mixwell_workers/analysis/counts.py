@@ -40,8 +40,8 @@ def feedback_check(fitted: FittedRows, is_allowed_for: bool) -> Check:
     if is_allowed_for:
         allowed = "Exposure may follow earlier results, as each group's level allows for those."
         return judged("future_exposure", None, allowed, [])
-    found = [_with_recent(fitted, fitted.panel.exposure, periods) for periods in LOOKED_BACK]
-    scores = np.abs(found).max(axis=0)
+    by_span = [_with_recent(fitted, fitted.panel.exposure, periods) for periods in LOOKED_BACK]
+    scores = np.abs(by_span).max(axis=0)
     limit = z_limit(len(LOOKED_BACK) * len(scores))
     names = [name for name, z in zip(fitted.panel.channels, scores, strict=True) if z > limit]
     concerns = about(

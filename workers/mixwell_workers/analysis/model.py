@@ -65,11 +65,13 @@ def variant_sums(
     usual = np.sort(scales, axis=0)[len(scales) // 2]
     terms = [term(channel, scale) for channel, scale in enumerate(usual)]
     whole = reduce(np.add, terms, baseline)
-    for changed, variants in groupby(scales, lambda own: np.flatnonzero(own != usual).tolist()):
+    for changed, variants in groupby(
+        scales, lambda variant: np.flatnonzero(variant != usual).tolist()
+    ):
         rest = reduce(np.subtract, (terms[channel] for channel in changed), whole)
         for variant in variants:
-            own = (term(channel, variant[channel]) for channel in changed)
-            yield reduce(np.add, own, rest) if changed else rest.copy()
+            changes = (term(channel, variant[channel]) for channel in changed)
+            yield reduce(np.add, changes, rest) if changed else rest.copy()
 
 
 def evenly(count: int, most: int) -> Ints:

@@ -11,7 +11,7 @@ def beside_truth(summary: FitSummary, curves: Curves, truth: Truth) -> tuple[Fit
         return summary, curves
     values = {(known.name, known.term): known.value for known in truth.parameters}
     for channel in request.columns.all_channels:
-        if channel.saturation == "hill" or channel.normalise:
+        if channel.saturation not in (None, "none") or channel.normalise:
             values.pop(("effect", channel.name), None)
         if (("delay", channel.name) in values) != (channel.kernel == "delayed"):
             values.pop(("retention", channel.name), None)

@@ -60,8 +60,8 @@ class _Console(io.TextIOBase):
         self.is_stuck = False
 
     def write(self, text: str) -> int:
-        if found := re.match(r"Chain \[(\d+)\] Iteration:\s*(\d+)", text):
-            self.done[int(found[1]) - 1] = int(found[2])
+        if iteration := re.match(r"Chain \[(\d+)\] Iteration:\s*(\d+)", text):
+            self.done[int(iteration[1]) - 1] = int(iteration[2])
             total = len(self.done) * (self.run.warmup + self.run.draws)
             self.workspace.progress(self.run.phase, sum(self.done) / total)
         elif any(words in text for words in CANNOT_BEGIN):
@@ -121,10 +121,10 @@ def run_chains(
     by_chain, last_points = [], []
     for file in fit.csv_files:
         table = _read(file)
-        own = {name: variable.extract_reshape(table) for name, variable in variables.items()}
-        last_points.append({name: own[name][-1].copy() for name in starts[0]})
-        by_chain.append({name: own[name].copy() for name in own if name not in DEVIATES})
-    values = {name: np.stack([own.pop(name) for own in by_chain]) for name in list(by_chain[0])}
+        chain = {name: variable.extract_reshape(table) for name, variable in variables.items()}
+        last_points.append({name: chain[name][-1].copy() for name in starts[0]})
+        by_chain.append({name: chain[name].copy() for name in chain if name not in DEVIATES})
+    values = {name: np.stack([chain.pop(name) for chain in by_chain]) for name in list(by_chain[0])}
     if not run.with_gradients:
         return Chains(values, np.empty(0), np.empty(0), last_points)
     latent = np.stack([_read(file) for file in fit.diagnostic_files or []])

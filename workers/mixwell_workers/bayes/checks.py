@@ -4,11 +4,9 @@ import numpy as np
 from scipy.stats import beta
 
 from mixwell.ingest.findings import figure
-from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check, Verdict
 from mixwell_workers.analysis.checks import about, coverage_check, judged
 from mixwell_workers.analysis.holdout import MISSING, TOLERATED_LOSS, Holdout
-from mixwell_workers.analysis.lift import modelled_lift
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import (
     GOOD_ESS,
@@ -17,7 +15,6 @@ from mixwell_workers.bayes.convergence import (
     USABLE_R_HAT,
     Convergence,
 )
-from mixwell_workers.bayes.model import BayesFitted
 from mixwell_workers.bayes.posterior import Posterior, Quantity
 
 # A lift test that is this many sds from what the data say conflicts with them.
@@ -27,10 +24,12 @@ ECHO = 0.75
 RUN_LONGER = "Raise `draws` and `warmup`, or give the model fewer things to tell apart."
 
 
-def sampler_checks(convergence: Convergence, values: Values, found: list[Quantity]) -> list[Check]:
+def sampler_checks(
+    convergence: Convergence, values: Values, reported: list[Quantity]
+) -> list[Check]:
     divergent = values["divergent__"]
     r_hat, ess = convergence.worst_r_hat, convergence.least_ess
-    worst = found[int(convergence.r_hat.argmax())]
+    worst = reported[int(convergence.r_hat.argmax())]
     worst_name = f"`{worst.name}`" + (f" of `{worst.term}`" if worst.term else "")
 
     def graded(name: str, value: float, good: bool, usable: bool, fact: str, advice: str) -> Check:
@@ -70,19 +69,17 @@ def sampler_checks(convergence: Convergence, values: Values, found: list[Quantit
 def holdout_check(holdout: Holdout, interval: float) -> Check:
     """Wide intervals hold anything, so the forecast must also stand up to a naive one."""
     check = coverage_check("holdout", holdout.fitted, interval)
-    own, naive = holdout.error(), holdout.error("seasonal_naive")
-    fact = f"RMSE is {figure(own)}, against {figure(naive)} for a seasonal-naive forecast."
-    if own <= TOLERATED_LOSS * naive:
+    error, naive = holdout.error(), holdout.error("seasonal_naive")
+    fact = f"RMSE is {figure(error)}, against {figure(naive)} for a seasonal-naive forecast."
+    if error <= TOLERATED_LOSS * naive:
         return check.model_copy(update={"message": f"{check.message} {fact}"})
     message = f"On the holdout, {fact} The model should beat it. {MISSING}"
     return check.model_copy(update={"verdict": "review", "message": message})
 
 
-def lift_check(posterior: Posterior, model: BayesFitted) -> Check:
+def lift_check(posterior: Posterior) -> Check:
     """Whether each lift test agrees with what the data say without it."""
     tests, surprises = posterior.design.lift_tests, posterior.lift_surprises
-    if surprises is None:
-        surprises = _surprises_after_fitting(posterior, model)
     odd = [(test, z) for test, z in zip(tests, surprises, strict=True) if abs(z) > CONFLICT]
     concerns = [
         f"The lift test of `{test.channel}` found {figure(test.lift)}, which is {abs(z):.1f} "
@@ -102,16 +99,6 @@ def lift_check(posterior: Posterior, model: BayesFitted) -> Check:
     )
 
 
-def _surprises_after_fitting(posterior: Posterior, model: BayesFitted) -> Floats:
-    """[test] The fit has been drawn towards each test, so what it leaves has a smaller sd."""
-    panel, found = posterior.design.whole, []
-    for test in posterior.design.lift_tests:
-        lift = modelled_lift(model, panel, test)
-        left = max(1 - lift.var() / test.standard_error**2, 0.05)
-        found.append((test.lift - lift.mean()) / test.standard_error / np.sqrt(left))
-    return np.array(found)
-
-
 def delay_check(posterior: Posterior) -> Check:
     """Whether the timing of each effect was learned, and fits within `max_lag`."""
     design, draws, echoes, cut_off = posterior.design, posterior.draws, [], []
@@ -122,8 +109,8 @@ def delay_check(posterior: Posterior) -> Check:
         retention, delay = draws.shape[:2, index]
         if not last_lag:
             continue
-        at_the_end = np.mean(form.weights(retention, delay, structure.max_lag)[-1] > 0.3)
-        if form.delayed and delay.std() > ECHO * last_lag * beta.std(
+        at_the_end = np.mean(form.carryover.weights(retention, delay, structure.max_lag)[-1] > 0.3)
+        if form.carryover.peaks_late and delay.std() > ECHO * last_lag * beta.std(
             *posterior.priors[index].delay
         ):
             echoes.append(name)

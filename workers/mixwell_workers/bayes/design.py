@@ -7,16 +7,16 @@ from typing import Self
 import numpy as np
 
 from mixwell.models.bayes_checks import pools_groups
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Floats, Ints, Panel
-from mixwell.schemas.bayes import BayesModel, LiftTest
-from mixwell.schemas.columns import Channel
+from mixwell.schemas.bayes import LiftTest
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline
 
 
 @dataclass(frozen=True)
 class Design:
-    model: BayesModel
+    model: ResolvedBayes
     structure: Structure
     whole: Panel
     """With the rows whose target is missing or held out."""
@@ -33,8 +33,8 @@ class Design:
     pools_groups: bool
 
     @classmethod
-    def of(cls, panel: Panel, model: BayesModel, channels: list[Channel]) -> Self:
-        structure = Structure.of(panel, model, channels)
+    def of(cls, panel: Panel, model: ResolvedBayes) -> Self:
+        structure = Structure.of(panel, model)
         seen, is_pooled = panel.observed, pools_groups(model, panel)
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))

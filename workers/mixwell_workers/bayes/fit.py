@@ -1,17 +1,17 @@
 """A Bayesian fit, from panel to results."""
 
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Panel
-from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import Holdout, final_periods, without_targets
 from mixwell_workers.bayes import outputs
-from mixwell_workers.bayes.amounts.sample import sample_amounts
 from mixwell_workers.bayes.checks import delay_check, holdout_check, lift_check, sampler_checks
-from mixwell_workers.bayes.counts.sample import sample_counts
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.joint.sample import sample_joint
+from mixwell_workers.bayes.marginal.sample import sample_marginal
 from mixwell_workers.bayes.posterior import Posterior, convergence_of, quantities
 from mixwell_workers.bayes.status import group_status, status_check
 from mixwell_workers.work import WorkError, Workspace
@@ -25,7 +25,7 @@ PRIOR_ONLY = Check(
 
 
 def sample_posterior(
-    panel: Panel, request: FitRequest, settings: BayesModel, workspace: Workspace
+    panel: Panel, settings: ResolvedBayes, seed: int, workspace: Workspace
 ) -> Posterior:
     if not settings.is_count and not panel.target_varies:
         # The whole target has passed this check, so the periods that vary were hidden.
@@ -33,25 +33,23 @@ def sample_posterior(
             "The target never changes before the periods that are held out, which leaves nothing "
             "to learn from. Hold out fewer periods."
         )
-    design = Design.of(panel, settings, request.columns.all_channels)
-    is_plain = settings.is_count and not settings.follows_levels
-    return (sample_counts if is_plain else sample_amounts)(design, request, workspace)
+    design = Design.of(panel, settings)
+    return (sample_joint if settings.has_fixed_levels else sample_marginal)(design, seed, workspace)
 
 
-def fit_bayes(
-    panel: Panel, request: FitRequest, settings: BayesModel, workspace: Workspace
-) -> FamilyFit:
+def fit_bayes(panel: Panel, request: FitRequest, workspace: Workspace) -> FamilyFit:
+    settings = ResolvedBayes.of(request)
     halfway = 0.5 if settings.holdout else 0.0
-    posterior = sample_posterior(panel, request, settings, workspace.part(0, 1 - halfway))
+    posterior = sample_posterior(panel, settings, request.seed, workspace.part(0, 1 - halfway))
     design, sampled, draws = posterior.design, posterior.sampled, posterior.draws
-    found, interval, model = quantities(design, draws), request.interval, posterior.model()
-    convergence, learned = convergence_of(found, sampled.values), not settings.prior_only
-    checks = sampler_checks(convergence, sampled.values, found) + posterior.checks
+    reported, interval, model = quantities(design, draws), request.interval, posterior.model()
+    convergence, learned = convergence_of(reported, sampled.values), not settings.prior_only
+    checks = sampler_checks(convergence, sampled.values, reported) + posterior.checks
     if not learned:
         checks.append(PRIOR_ONLY)
     elif panel.channels:
         checks.append(delay_check(posterior))
-        checks += [lift_check(posterior, model)] if design.lift_tests else []
+        checks += [lift_check(posterior)] if design.lift_tests else []
     metrics: dict[str, float | None] = {}
     tables, timings = {}, posterior.timings
     if request.columns.group:
@@ -63,7 +61,7 @@ def fit_bayes(
     if settings.holdout:
         hidden = final_periods(panel, settings.holdout) & panel.observed
         training = without_targets(panel, hidden)
-        blind = sample_posterior(training, request, settings, workspace.part(halfway, 1))
+        blind = sample_posterior(training, settings, request.seed, workspace.part(halfway, 1))
         held = FittedRows.of(blind.model(), panel, hidden, interval, request.seed, workspace.cores)
         holdout = Holdout.of(held, training, hidden)
         metrics, tables["holdout"] = holdout.metrics(), holdout.table()
@@ -76,7 +74,7 @@ def fit_bayes(
     }
     return FamilyFit(
         model=model,
-        parameters=outputs.parameters(found, convergence, interval),
+        parameters=outputs.parameters(reported, convergence, interval),
         carryover=outputs.carryover_curves(design, draws, interval),
         checks=checks,
         evidence=posterior.evidence * learned,
@@ -84,6 +82,8 @@ def fit_bayes(
         learned=learned,
         metrics=metrics,
         tables=tables,
-        files={"draws.nc": outputs.netcdf(design, draws, found, sampled.values, workspace.folder)},
+        files={
+            "draws.nc": outputs.netcdf(design, draws, reported, sampled.values, workspace.folder)
+        },
         timings=timings,
     )

@@ -24,13 +24,13 @@ def fitted_metric(pilot: Chains, shared: int) -> Floats:
     scale = np.sqrt((positions.std(axis=0) + 1e-9) / (gradients.std(axis=0) + 1e-9))
     if len(scale) > LARGEST_DENSE_METRIC:
         return scale**2  # type: ignore[no-any-return]
-    own = scale[:shared]
+    units = scale[:shared]
     spread, curvature = (
         np.atleast_2d(np.cov(values, rowvar=False)) + shared / len(positions) / 10 * np.eye(shared)
-        for values in (positions[:, :shared] / own, gradients[:, :shared] * own)
+        for values in (positions[:, :shared] / units, gradients[:, :shared] * units)
     )
     outside, inside = _power(curvature, -0.5), _power(curvature, 0.5)
-    dense = outside @ _power(inside @ spread @ inside, 0.5) @ outside * np.outer(own, own)
+    dense = outside @ _power(inside @ spread @ inside, 0.5) @ outside * np.outer(units, units)
     return block_diag((dense + dense.T) / 2, np.diag(scale[shared:] ** 2))  # type: ignore[no-any-return]
 
 

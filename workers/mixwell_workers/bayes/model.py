@@ -1,5 +1,6 @@
 """A fitted Bayesian model: posterior draws that predict the target for any panel."""
 
+import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -10,14 +11,13 @@ import numpy as np
 from scipy.special import exprel
 
 from mixwell.panel.panel import Floats, Ints, Panel
-from mixwell_workers.analysis.archive import read_archive, write_archive
+from mixwell_workers.analysis.archive import Archive, read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.levels import Levels, Wandering, waiting
 from mixwell_workers.features.movement import Movement, packed, unpacked
 from mixwell_workers.features.parts import Departures, Parts
-from mixwell_workers.features.saturation import CURVES
 
 # A prior-only run can imply rates that overflow.
 HIGHEST_LOG_RATE = 30
@@ -70,8 +70,9 @@ class BayesFitted:
     def weights(self) -> list[Floats]:
         """For each channel, [lag, draw] adding up to 1."""
         shapes = zip(self.structure.channels, *self.posterior.shape[:2], strict=True)
-        raw = (form.weights(kept, delay, self.structure.max_lag) for form, kept, delay in shapes)
-        return [weights / weights.sum(axis=0) for weights in raw]
+        return [
+            form.carryover.normalised(*shape, self.structure.max_lag) for form, *shape in shapes
+        ]
 
     def on(self, panel: Panel, unscaled: Panel | None = None) -> "BayesPredictor":
         return BayesPredictor(self, panel, unscaled)
@@ -84,15 +85,15 @@ class BayesFitted:
             **vars(self.posterior),
             **packed(self.movements),
             **{
-                f"levels.{name}": own
-                for name, own in ((self.levels and vars(self.levels)) or {}).items()
+                f"levels.{name}": array
+                for name, array in ((self.levels and vars(self.levels)) or {}).items()
             },
         )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        archive = read_archive(content)
-        levels = {key[7:]: own for key, own in archive.items() if key.startswith("levels.")}
+        archive = read_archive(content, {1: _with_named_forms})
+        levels = {key[7:]: array for key, array in archive.items() if key.startswith("levels.")}
         return cls(
             Structure.model_validate_json(archive["structure"].item()),
             tuple(archive["groups"].tolist()),
@@ -101,6 +102,15 @@ class BayesFitted:
             unpacked(archive),
             Levels(**levels) if levels else None,
         )
+
+
+def _with_named_forms(stored: Archive) -> Archive:
+    """In version 1, a channel's kernel and saturation are flags."""
+    structure = json.loads(stored["structure"].item())
+    for form in structure["channels"]:
+        form["kernel"] = "delayed" if form.pop("delayed") else "geometric"
+        form["saturation"] = "hill" if form.pop("hill") else "none"
+    return stored | {"structure": np.array(json.dumps(structure).encode())}
 
 
 class BayesPredictor:
@@ -139,8 +149,8 @@ class BayesPredictor:
                 model.levels.newcomer(random) if model.levels else sd * luck[0]
             )
             if self.random_slopes:
-                own = posterior.coefficient + posterior.coefficient_sd * luck[1:]
-                self.coefficients[:, group] = own
+                effects = posterior.coefficient + posterior.coefficient_sd * luck[1:]
+                self.coefficients[:, group] = effects
 
     def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
         structure, posterior, group = self.structure, self.posterior, self.panel.group[rows]
@@ -157,7 +167,7 @@ class BayesPredictor:
             pool = pool * np.exp(np.minimum(baseline, HIGHEST_LOG_RATE))
         unscaled = self._stocks(self.unscaled, rows) if self.unscaled else None
         curves = [
-            CURVES[form.saturation].scaled(
+            form.curve.scaled(
                 stock, unscaled[index] if unscaled else None, *posterior.shape[2:, index]
             )
             for index, (form, stock) in enumerate(
@@ -192,11 +202,13 @@ class BayesPredictor:
     def _departures(self) -> Departures:
         panel, calendar = self.panel, self.structure.calendar
         slopes = np.roll(self.posterior.slopes, -len(panel.control_terms), axis=0)
-        return Departures(panel, calendar, lambda own: own.controls, slopes, self.model.movements)
+        return Departures(panel, calendar, lambda rows: rows.controls, slopes, self.model.movements)
 
     def _stocks(self, timeline: Timeline, rows: Ints) -> list[Floats]:
         """For each channel, [row, draw]."""
-        return [timeline.lagged(channel, rows) @ own for channel, own in enumerate(self.weights)]
+        return [
+            timeline.lagged(channel, rows) @ weights for channel, weights in enumerate(self.weights)
+        ]
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         sd, autocorrelation, degrees, dispersion = self.posterior.noise

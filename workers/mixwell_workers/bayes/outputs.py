@@ -17,6 +17,7 @@ from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Quantity, effect_unit
 
+STEP = 1e-5
 SAMPLE_STATS = {
     "lp": "lp__",
     "acceptance_rate": "accept_stat__",
@@ -27,7 +28,9 @@ SAMPLE_STATS = {
 }
 
 
-def parameters(found: list[Quantity], convergence: Convergence, interval: float) -> list[Parameter]:
+def parameters(
+    reported: list[Quantity], convergence: Convergence, interval: float
+) -> list[Parameter]:
     return [
         Parameter(
             name=quantity.name,
@@ -38,7 +41,7 @@ def parameters(found: list[Quantity], convergence: Convergence, interval: float)
             r_hat=convergence.r_hat[index],
             **estimate(quantity.draws, interval).model_dump(),
         )
-        for index, quantity in enumerate(found)
+        for index, quantity in enumerate(reported)
     ]
 
 
@@ -47,25 +50,29 @@ def carryover_curves(design: Design, draws: Draws, interval: float) -> list[Carr
     structure, curves = design.structure, []
     for index, form in enumerate(structure.channels):
         retention, delay, half, slope = draws.shape[:, index]
-        weights = form.weights(retention, delay, structure.max_lag)
+        weights = form.carryover.normalised(retention, delay, structure.max_lag)
+        below, above = form.curve(1 + np.array([[-STEP], [STEP]]), half, slope)
         total = draws.coefficient[index] * structure.target_unit / form.typical
-        if form.hill:
-            total *= slope * half**slope / (1 + half**slope) ** 2
+        total *= (above - below) / (2 * STEP)
         curves.append(
             CarryoverCurve(
                 channel=design.panel.channels[index],
                 lag=list(range(structure.max_lag)),
                 total=estimate(total, interval),
-                **band(total * weights / weights.sum(axis=0), interval),
+                **band(total * weights, interval),
             )
         )
     return curves
 
 
 def group_effects(design: Design, draws: Draws, interval: float) -> pl.DataFrame:
-    """Each group's intercept less the average group's and, with random slopes, its own effects."""
+    """Each group's intercept less the typical group's and, with random slopes, its own effects."""
     panel, unit = design.panel, design.structure.target_unit
-    departures = unit * (draws.intercepts - draws.new_intercept[0])
+    typical = draws.new_intercept[0]
+    if design.model.follows_levels and design.pools_groups:
+        # A few groups with no events would drag a mean of logarithms far down.
+        typical = np.median(draws.intercepts, axis=0)
+    departures = unit * (draws.intercepts - typical)
     parts: list[tuple[str, str | None, Floats]] = [("intercept", None, departures)]
     if design.model.random_slopes:
         parts += [
@@ -81,7 +88,7 @@ def group_effects(design: Design, draws: Draws, interval: float) -> pl.DataFrame
 
 
 def netcdf(
-    design: Design, draws: Draws, found: list[Quantity], values: Values, folder: Path
+    design: Design, draws: Draws, reported: list[Quantity], values: Values, folder: Path
 ) -> bytes:
     """Every draw, laid out as ArviZ expects."""
     panel, axes = design.panel, ("chain", "draw")
@@ -91,16 +98,18 @@ def netcdf(
         return np.moveaxis(array, -1, 0).reshape(*size, *array.shape[:-1])
 
     coords: dict[str, object] = {"chain": np.arange(size[0]), "draw": np.arange(size[1])}
-    stats = xr.Dataset({name: (axes, values[own]) for name, own in SAMPLE_STATS.items()}, coords)
+    stats = xr.Dataset(
+        {name: (axes, values[column]) for name, column in SAMPLE_STATS.items()}, coords
+    )
     stats["diverging"] = (axes, values["divergent__"] > 0)
     posterior: dict[str, object] = {}
-    for name in dict.fromkeys(quantity.name for quantity in found):
-        own = [quantity for quantity in found if quantity.name == name]
-        if own[0].term is None:
-            posterior[name] = (axes, by_chain(own[0].draws))
+    for name in dict.fromkeys(quantity.name for quantity in reported):
+        alike = [quantity for quantity in reported if quantity.name == name]
+        if alike[0].term is None:
+            posterior[name] = (axes, by_chain(alike[0].draws))
         else:
-            coords[f"{name}_term"] = [quantity.term for quantity in own]
-            stacked = np.stack([quantity.draws for quantity in own])
+            coords[f"{name}_term"] = [quantity.term for quantity in alike]
+            stacked = np.stack([quantity.draws for quantity in alike])
             posterior[name] = ((*axes, f"{name}_term"), by_chain(stacked))
     if len(panel.group_names) > 1:
         coords["group"] = list(panel.group_names)

@@ -35,8 +35,8 @@ class Posterior:
     """With the draws that predictions use."""
     evidence: Floats
     """[channel]"""
-    lift_surprises: Floats | None
-    """[test] How many sds each lies above what the data alone say, where that is known."""
+    lift_surprises: Floats
+    """[test] How many sds each lies above what the data alone say."""
     checks: list[Check]
     residual_checks: Callable[[FittedRows], list[Check]]
     timings: dict[str, float]
@@ -73,15 +73,17 @@ def merged(values: Values, name: str, *shape: int) -> Floats:
     return np.moveaxis(chains.reshape(-1, *chains.shape[2:]), 0, -1)
 
 
-def convergence_of(found: list[Quantity], values: Values) -> Convergence:
-    return Convergence.of(np.stack([own.draws.reshape(values["lp__"].shape) for own in found]))
+def convergence_of(reported: list[Quantity], values: Values) -> Convergence:
+    return Convergence.of(
+        np.stack([quantity.draws.reshape(values["lp__"].shape) for quantity in reported])
+    )
 
 
 def effect_unit(design: Design, draws: Draws, channel: int) -> Floats:
     """[draw] The factor from a channel's coefficient to its `effect` in the user's units."""
     structure = design.structure
     form = structure.channels[channel]
-    if form.hill:
+    if form.curve.bends:
         return np.full(draws.shape.shape[-1], structure.target_unit)
     return structure.target_unit / form.typical / _weight_total(design, draws, channel)
 
@@ -91,7 +93,7 @@ def _weight_total(design: Design, draws: Draws, channel: int) -> Floats:
     structure = design.structure
     form = structure.channels[channel]
     retention, delay = draws.shape[:2, channel]
-    total = form.weights(retention, delay, structure.max_lag).sum(axis=0)
+    total = form.carryover.weights(retention, delay, structure.max_lag).sum(axis=0)
     return np.ones_like(total) if form.normalise else total  # type: ignore[no-any-return]
 
 
@@ -99,19 +101,19 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
     """The reported parameters."""
     structure = design.structure
     unit, controls = structure.target_unit, design.panel.control_terms
-    found = [Quantity("intercept", None, unit * draws.new_intercept[0])]
-    found += [
+    reported = [Quantity("intercept", None, unit * draws.new_intercept[0])]
+    reported += [
         Quantity("control", control.term, unit * slope)
         for control, slope in zip(controls, draws.slopes, strict=False)
     ]
     if design.pools_groups or (len(draws.intercepts) > 1 and structure.size_unit):
-        found.append(Quantity("group_sd", None, unit * draws.new_intercept[1]))
+        reported.append(Quantity("group_sd", None, unit * draws.new_intercept[1]))
     for index, (name, form) in enumerate(
         zip(design.panel.channels, structure.channels, strict=True)
     ):
         retention, delay, half, slope = draws.shape[:, index]
         to_effect = effect_unit(design, draws, index)
-        own = {
+        by_name = {
             "effect": draws.coefficient[index] * to_effect,
             "effect_sd": draws.coefficient_sd[index] * to_effect,
             "retention": retention,
@@ -119,8 +121,10 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
             "half_saturation": half * form.typical * _weight_total(design, draws, index),
             "slope": slope,
         }
-        has = (True, design.model.random_slopes, True, form.delayed, form.hill, form.free_slope)
-        found += [Quantity(p, name, own[p]) for p, kept in zip(own, has, strict=True) if kept]
+        has = (True, design.model.random_slopes, *form.parameters)
+        reported += [
+            Quantity(p, name, by_name[p]) for p, kept in zip(by_name, has, strict=True) if kept
+        ]
     sd, autocorrelation, degrees, dispersion = draws.noise
     noise = {
         "drift_sd" if structure.is_count else "noise_sd": unit * sd,
@@ -128,6 +132,6 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
         "degrees_of_freedom": degrees,
         "dispersion": 1 / dispersion if dispersion.any() else dispersion,
     }
-    found += [Quantity(name, None, values) for name, values in noise.items() if values.any()]
+    reported += [Quantity(name, None, values) for name, values in noise.items() if values.any()]
     calendar = zip(structure.calendar.terms, draws.slopes[len(controls) :], strict=True)
-    return found + [Quantity(term.name, term.term, unit * slope) for term, slope in calendar]
+    return reported + [Quantity(term.name, term.term, unit * slope) for term, slope in calendar]

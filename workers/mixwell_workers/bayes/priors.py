@@ -1,16 +1,16 @@
 """A channel's priors in the user's units become priors on the model's own scales."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from mixwell.models.kernels import Kernel
+from mixwell.models.resolved import ResolvedPriors
 from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import settled
-from mixwell.schemas.columns import Channel
-from mixwell.schemas.priors import Belief, ChannelPriors
+from mixwell.schemas.priors import Belief
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.regression.priors import HALF_CORRELATION, HILL_SLOPE, Pair, PriorOn
+from mixwell_workers.regression.priors import Pair, PriorOn
 from mixwell_workers.work import WorkError
 
 
@@ -31,10 +31,10 @@ class ChannelPrior:
     """Lognormal."""
 
 
-def channel_priors(design: Design, channels: list[Channel]) -> list[ChannelPrior]:
+def channel_priors(design: Design) -> list[ChannelPrior]:
     return [
-        _channel_prior(design, index, settled(channel.priors))
-        for index, channel in enumerate(channels)
+        _channel_prior(design, index, channel.priors)
+        for index, channel in enumerate(design.model.channels)
     ]
 
 
@@ -49,33 +49,6 @@ def share_weights(design: Design, panel: Panel) -> Floats:
     return design.structure.multiplier(panel) * panel.value / _total(design, panel)
 
 
-def shape_data(design: Design, priors: list[ChannelPrior]) -> dict[str, Any]:
-    """What both Stan programs are told of the channels' forms and priors."""
-    forms = design.structure.channels
-    has = np.array([[form.delayed, form.hill, form.free_slope] for form in forms]).reshape(-1, 3)
-    slots = (has.cumsum(axis=0) * has).astype(int).T
-    return {
-        "C": len(forms),
-        "L": design.structure.max_lag,
-        **dict(zip(("delay_slot", "half_slot", "slope_slot"), slots, strict=True)),
-        "prior_on": [int(prior.on) for prior in priors],
-        "heavy_tails": [int(prior.heavy_tails) for prior in priors],
-        "positive": [int(prior.positive) for prior in priors],
-        **{
-            f"{name}_prior": np.array([getattr(prior, name) for prior in priors], dtype=float)
-            for name in ("size", "retention", "delay", "half")
-        },
-        "half_correlation": HALF_CORRELATION,
-        "hill_slope_prior": HILL_SLOPE,
-    }
-
-
-def unbounded_fraction(fraction: Floats, scale: Floats) -> Floats:
-    """The inverse of the Stan programs' `fraction`."""
-    softened = -np.log1p(-np.clip(fraction, 1e-12, 1 - 1e-12)) / scale
-    return softened + np.log(-np.expm1(-softened))
-
-
 def _total(design: Design, panel: Panel) -> float:
     """Of the target in the panel's rows, were they like those learned from."""
     seen = design.panel
@@ -85,14 +58,14 @@ def _total(design: Design, panel: Panel) -> float:
     raise WorkError("A prior is about the target's total, which is zero in the rows learned from.")
 
 
-def _channel_prior(design: Design, index: int, stated: ChannelPriors) -> ChannelPrior:
+def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> ChannelPrior:
     structure = design.structure
     form = structure.channels[index]
     if stated.rate_ratio:
         on, size = PriorOn.TYPICAL_LEVEL, stated.rate_ratio.log_moments
     elif stated.effect:
-        on = PriorOn.COEFFICIENT if form.hill or form.normalise else PriorOn.PEAK
-        factor = (1 if form.hill else form.typical) / structure.target_unit
+        on = PriorOn.COEFFICIENT if form.curve.bends or form.normalise else PriorOn.PEAK
+        factor = (1 if form.curve.bends else form.typical) / structure.target_unit
         size = (stated.effect.moments[0] * factor, stated.effect.moments[1] * factor)
     else:
         # Counts are weighted by their expected rates, which only the rows learned from have.
@@ -116,7 +89,7 @@ def _channel_prior(design: Design, index: int, stated: ChannelPriors) -> Channel
         size = (mean, sd)
 
     if stated.half_life:
-        retention = _beta(_retention_of(stated.half_life, form.delayed), 1)
+        retention = _beta(_retention_of(stated.half_life, form.carryover), 1)
     else:
         retention = _beta(settled(stated.retention), 1)
     last_lag = max(structure.max_lag - 1, 1)
@@ -124,11 +97,11 @@ def _channel_prior(design: Design, index: int, stated: ChannelPriors) -> Channel
         on=on,
         size=size,
         pooled=not stated.has_size,
-        heavy_tails=settled(stated.heavy_tails),
-        positive=settled(stated.positive),
+        heavy_tails=stated.heavy_tails,
+        positive=stated.positive,
         retention=retention,
-        delay=_beta(settled(stated.delay), last_lag) if form.delayed else (1, 1),
-        half=settled(stated.relative_half_saturation).log_moments if form.hill else (0, 1),
+        delay=_beta(settled(stated.delay), last_lag) if form.carryover.peaks_late else (1, 1),
+        half=settled(stated.relative_half_saturation).log_moments if form.curve.bends else (0, 1),
     )
 
 
@@ -138,10 +111,10 @@ def _beta(belief: Belief, top: float) -> Pair:
     return mean * weight, (1 - mean) * weight
 
 
-def _retention_of(half_life: Belief, delayed: bool) -> Belief:
+def _retention_of(half_life: Belief, kernel: Kernel) -> Belief:
     points, weights = np.polynomial.hermite_e.hermegauss(31)
     periods = np.exp(half_life.log_moments[0] + half_life.log_moments[1] * points)
-    retention = 0.5 ** (1 / periods ** (2 if delayed else 1))
+    retention = kernel.retention_at(periods)
     mean = np.average(retention, weights=weights)
     sd = np.sqrt(np.average((retention - mean) ** 2, weights=weights))
     mean = np.clip(mean, 1e-4, 1 - 1e-4)

@@ -26,14 +26,14 @@ def count_checks(design: Design, fitted: FittedRows) -> list[Check]:
 def autocorrelation_check(design: Design, residual: Floats) -> Check:
     """The residuals [row] are what the moving levels, or autocorrelated errors, leave."""
     pairs = follows_previous(design.panel)[1:] @ (residual[1:] * residual[:-1])
-    found = float(pairs / (residual @ residual + 1e-300))
-    fact = f"Unexplained residuals have a correlation of {found:z.2f} with the period before."
+    correlation = float(pairs / (residual @ residual + 1e-300))
+    fact = f"Unexplained residuals have a correlation of {correlation:z.2f} with the period before."
     limit = max(TOLERABLE_AUTOCORRELATION, z_limit(1) / np.sqrt(len(residual)))
     advice = (
         f"{fact} The intervals may be too narrow. Add the missing control, `trend` or `seasons`, "
         "and turn `autocorrelation` on."
     )
-    return judged("autocorrelation", found, fact, [advice] if found > limit else [])
+    return judged("autocorrelation", correlation, fact, [advice] if correlation > limit else [])
 
 
 def future_exposure_check(design: Design, scores: list[float]) -> Check:

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from cmdstanpy import CmdStanModel
 
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Floats
-from mixwell.schemas.base import settled
-from mixwell.schemas.bayes import BayesModel
 from mixwell_stan.programs import executable
 from mixwell_workers.bayes.chains import Chains, Point, Run, Values, run_chains
 from mixwell_workers.bayes.convergence import GOOD_ESS, GOOD_R_HAT, USABLE_R_HAT, Convergence
@@ -63,7 +62,7 @@ class Sampler:
     def __init__(
         self,
         program: Program,
-        settings: BayesModel,
+        settings: ResolvedBayes,
         judge: Callable[[Values], Convergence],
         random: np.random.Generator,
         workspace: Workspace,
@@ -89,7 +88,7 @@ class Sampler:
         values = self._refined(self._run(plan, 0.9).values)
         while True:
             sampled = Sampled(values, self._judge(values), attempt)
-            draws = _further_draws(sampled, settled(self._settings.max_draws))
+            draws = _further_draws(sampled, self._settings.max_draws)
             if not draws or (sampled.has_failed and not is_last):
                 return sampled
             if sampled.convergence.ess_bulk.min() < values["lp__"].size / 4:
@@ -107,8 +106,8 @@ class Sampler:
         plan = Run("warming up", self._metric, warmup // 6, draws, acceptance)
         pilot = self._run(replace(plan, with_gradients=True, max_depth=5 + attempt), 0.1)
         self._metric = fitted_metric(pilot, self._shared)
-        plan = Run("sampling", self._metric, warmup // 3, settled(settings.draws), acceptance)
-        is_short = plan.draws < min(AMPLE_ESS, settled(settings.max_draws))
+        plan = Run("sampling", self._metric, warmup // 3, settings.draws, acceptance)
+        is_short = plan.draws < min(AMPLE_ESS, settings.max_draws)
         return _frugal(plan, pilot) if attempt == 1 and is_short else plan
 
     def _run(self, plan: Run, part: float) -> Chains:

@@ -57,6 +57,6 @@ def status_check(table: pl.DataFrame) -> Check:
         words: ranked.filter(status=status)["group"].to_list()
         for status, words in (("stopped", "Probably stopped"), ("slipping", "Slipping"))
     }
-    found = [f"{words}: {listed(names, most=12)}." for words, names in named.items() if names]
-    message = " ".join(found) or "No open group seems to have stopped or to be slipping."
+    sentences = [f"{words}: {listed(names, most=12)}." for words, names in named.items() if names]
+    message = " ".join(sentences) or "No open group seems to have stopped or to be slipping."
     return judged("groups", sum(map(len, named.values())), message, [])

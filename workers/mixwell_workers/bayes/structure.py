@@ -5,20 +5,21 @@ from typing import Self
 
 import numpy as np
 
+from mixwell.models.kernels import KERNELS, Kernel
+from mixwell.models.resolved import ResolvedBayes
+from mixwell.models.saturations import SATURATIONS, Saturation
 from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import Schema, settled
-from mixwell.schemas.bayes import COUNT_LIKELIHOODS, BayesModel, Likelihood
-from mixwell.schemas.columns import Channel
+from mixwell.schemas.bayes import COUNT_LIKELIHOODS, Likelihood
 from mixwell.schemas.problems import invalid
 from mixwell_workers.features.calendar import Calendar
-from mixwell_workers.features.lags import Timeline, lag_weights
-from mixwell_workers.features.saturation import CURVES
+from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.scales import group_magnitudes, typical_levels
 
 
 class ChannelForm(Schema):
-    delayed: bool
-    hill: bool
+    kernel: str
+    saturation: str
     free_slope: bool
     normalise: bool
     per_size: bool
@@ -27,16 +28,17 @@ class ChannelForm(Schema):
     """Inside the model, exposure is a multiple of this."""
 
     @property
-    def saturation(self) -> str:
-        return "hill" if self.hill else "none"
+    def carryover(self) -> Kernel:
+        return KERNELS[self.kernel]
 
-    def weights(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
-        """[lag, draw] Not normalised."""
-        return lag_weights(retention, delay if self.delayed else None, max_lag)
+    @property
+    def curve(self) -> Saturation:
+        return SATURATIONS[self.saturation]
 
-    def saturate(self, stock: Floats, half: Floats, slope: Floats) -> Floats:
-        """`stock` is [row, draw], and the parameters are [draw]."""
-        return CURVES[self.saturation](stock, half, slope if self.free_slope else np.ones(1))
+    @property
+    def parameters(self) -> tuple[bool, ...]:
+        """Whether it has a retention, a delay, a half point and a slope."""
+        return True, self.carryover.peaks_late, self.curve.bends, self.free_slope
 
 
 class Structure(Schema):
@@ -54,7 +56,7 @@ class Structure(Schema):
     counts."""
 
     @classmethod
-    def of(cls, panel: Panel, model: BayesModel, channels: list[Channel]) -> Self:
+    def of(cls, panel: Panel, model: ResolvedBayes) -> Self:
         seen, groups = panel.observed, len(panel.group_names)
         magnitude = np.abs(panel.target[seen])
         if panel.size is not None:
@@ -67,26 +69,26 @@ class Structure(Schema):
         row_size = relative[panel.group] if panel.size is None else panel.size / sizes.mean()
 
         forms = []
-        for channel, exposure in zip(channels, panel.exposure.T, strict=True):
-            hill = channel.saturation == "hill"
+        for channel, exposure in zip(model.channels, panel.exposure.T, strict=True):
+            bends = SATURATIONS[channel.saturation].bends
             active = exposure > 0
             is_flag = not active.any() or np.ptp(exposure[active]) == 0
-            per_size = not is_flag and (hill or not model.is_count)
+            per_size = not is_flag and (bends or not model.is_count)
             scaled = exposure / relative[panel.group] if per_size else exposure
             forms.append(
                 ChannelForm(
-                    delayed=channel.kernel == "delayed",
-                    hill=hill,
-                    free_slope=settled(channel.free_slope),
-                    normalise=settled(channel.normalise),
+                    kernel=channel.kernel,
+                    saturation=channel.saturation,
+                    free_slope=channel.free_slope,
+                    normalise=channel.normalise,
                     per_size=per_size,
                     typical=typical_levels(scaled[:, None])[0],
                 )
             )
         calendar = Calendar.of(panel, model, model.is_count, model.follows_levels and groups > 1)
         return cls(
-            likelihood=settled(model.likelihood),
-            max_lag=settled(model.max_lag),
+            likelihood=model.likelihood,
+            max_lag=model.max_lag,
             # Levels that shift take the place of bends.
             calendar=calendar.model_copy(update={"bends": 0}) if model.follows_levels else calendar,
             channels=forms,
@@ -108,11 +110,11 @@ class Structure(Schema):
                 f"The fit has no group `{new[0]}`, and without `columns.size` it cannot tell how "
                 "large a new group is. Refit with a size column.",
             )
-        own = np.ones(len(panel.group_names))
+        relative = np.ones(len(panel.group_names))
         if panel.size is not None:
-            own = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
-            own /= settled(self.size_unit)
-        pairs = zip(panel.group_names, own, strict=True)
+            relative = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
+            relative /= settled(self.size_unit)
+        pairs = zip(panel.group_names, relative, strict=True)
         return np.array([self.group_size.get(name, size) for name, size in pairs])
 
     def multiplier(self, panel: Panel) -> Floats:

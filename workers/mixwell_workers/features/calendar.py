@@ -64,7 +64,7 @@ class Calendar(Schema):
         last = max(int(panel.period[panel.observed].max()), 1)
         weeks = (panel.days_per_period or 7) / 7
         years = last * weeks * 7 / YEAR
-        fadings = [own / weeks for own in START_UP_WEEKS if opens and own >= weeks / 2]
+        fadings = [time / weeks for time in START_UP_WEEKS if opens and time >= weeks / 2]
         bends = min(max(round(years * BENDS_PER_YEAR), 2), MOST_BENDS, last // 6)
         calendar = cls(
             last_period=last,
@@ -79,7 +79,7 @@ class Calendar(Schema):
             lasting_names=not settings.preset,
             month_days=() if settings.preset else _month_days(panel, settings),
             damping=WEEKLY_DAMPING**weeks if counts else 1,
-            start_ups=[own for own in fadings if FADINGS_SEEN * own <= panel.longest_group],
+            start_ups=[time for time in fadings if FADINGS_SEEN * time <= panel.longest_group],
             openings=dict(zip(panel.group_names, panel.first_period, strict=True)) if opens else {},
             regions=sorted(set(panel.regions)),
         )
@@ -113,8 +113,8 @@ class Calendar(Schema):
             columns += [np.sin(angle), np.cos(angle)]
         if self.weekdays:
             columns += [((days + 3) % 7 == day).astype(float) for day in range(1, 7)]
-        found = self._holidays(panel)
-        columns += [found.get(name, False) * np.ones(len(panel)) for name in self.holidays]
+        by_name = self._holidays(panel)
+        columns += [by_name.get(name, False) * np.ones(len(panel)) for name in self.holidays]
         if self.month_days:
             columns.append(self._days(panel.period) / 7 - YEAR / 12 / 7)
         age = self.age(panel)
@@ -152,14 +152,14 @@ class Calendar(Schema):
         """[row] For each holiday that falls in any row's period, the rows whose period that is."""
         if not isinstance(self.country, dict):
             return self._kept_in(self.country, panel) if self.country else {}
-        found: dict[str, Mask] = {}
+        by_name: dict[str, Mask] = {}
         for region, code in self.country.items():
             there = _in_region(panel, region)
             for name, rows in self._kept_in(code, panel).items():
                 # Each holiday is seen seldom, so together they teach what one usually does.
                 for term in (name, ANY_HOLIDAY):
-                    found[term] = (rows & there) | found.get(term, False)
-        return {name: rows for name, rows in found.items() if rows.any()}
+                    by_name[term] = (rows & there) | by_name.get(term, False)
+        return {name: rows for name, rows in by_name.items() if rows.any()}
 
     def _kept_in(self, country: str, panel: Panel) -> dict[str, Mask]:
         dates = panel.time.astype(np.datetime64)
@@ -168,15 +168,15 @@ class Calendar(Schema):
         starts, ends = _spans(times, panel, self.dated_by_last_day, lengths)
         years = range(starts[0].item().year, ends[-1].item().year + 1)
         days = (public_days if self.lasting_names else listed_days)(country, years)
-        found: dict[str, Mask] = {}
+        by_name: dict[str, Mask] = {}
         for day, name in days | trading_days(self.trading_days, years):
             if (within := (starts <= np.datetime64(day)) & (np.datetime64(day) < ends)).any():
-                found[name] = within | found.get(name, False)
-        return {name: within[row_time] for name, within in found.items()}
+                by_name[name] = within | by_name.get(name, False)
+        return {name: within[row_time] for name, within in by_name.items()}
 
 
 def _in_region(panel: Panel, name: str) -> Mask:
-    return np.array([own == name for own in panel.regions])[panel.group]
+    return np.array([region == name for region in panel.regions])[panel.group]
 
 
 def _spans(

@@ -38,9 +38,3 @@ class Timeline:
 def follows_previous(panel: Panel) -> Mask:
     """[row] Whether the row before it is the same group's previous period."""
     return (np.diff(panel.group, prepend=-1) == 0) & (np.diff(panel.period, prepend=0) == 1)  # type: ignore[no-any-return]
-
-
-def lag_weights(retention: Floats, delay: Floats | None, max_lag: int) -> Floats:
-    """[lag, draw] Geometric from 1 at lag 0 or, with a delay, 1 there and less on both sides."""
-    lags = np.arange(max_lag, dtype=float)[:, None]
-    return np.power(retention, lags if delay is None else (lags - delay) ** 2)  # type: ignore[no-any-return]

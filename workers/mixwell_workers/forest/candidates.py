@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mixwell.models.resolved import ForestChannel, ResolvedForest
 from mixwell.models.trials import retention_column
 from mixwell.panel.panel import Floats
-from mixwell.schemas.base import settled
-from mixwell.schemas.columns import Channel
-from mixwell.schemas.forest import ForestModel, TreeSpace
+from mixwell.schemas.forest import TreeSpace
 from mixwell_workers.forest.shapes import ShapeRanges
 
 Setting = bool | int | float
@@ -41,17 +40,18 @@ class Space:
     shapes: ShapeRanges
 
     @classmethod
-    def of(cls, channels: list[Channel], settings: ForestModel) -> "Space":
-        stated = {retention_column(own.name): settled(own.retention) for own in channels}
+    def of(cls, channels: list[ForestChannel], settings: ResolvedForest) -> "Space":
+        stated = {retention_column(channel.name): channel.retention for channel in channels}
         stated |= {name: getattr(settings, name) for name in TreeSpace.model_fields}
         ranges = {
             name: setting if isinstance(setting, tuple) else (setting, setting)
             for name, setting in stated.items()
             if setting is not None
         }
-        rates = np.array([ranges[retention_column(own.name)] for own in channels], dtype=float)
-        delayed = np.array([own.kernel == "delayed" for own in channels], dtype=bool)
-        shapes = ShapeRanges(rates.reshape(-1, 2)[:, 0], rates.reshape(-1, 2)[:, 1], delayed)
+        rates = np.array(
+            [ranges[retention_column(channel.name)] for channel in channels], dtype=float
+        )
+        shapes = ShapeRanges(rates.reshape(-1, 2)[:, 0], rates.reshape(-1, 2)[:, 1])
         return cls(ranges, tuple(channel.name for channel in channels), shapes)
 
     def candidate(self, chosen: dict[str, Setting]) -> Candidate:

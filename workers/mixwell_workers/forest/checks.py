@@ -33,17 +33,17 @@ def holdout_checks(holdout: Holdout | None, interval: float) -> list[Check]:
     if holdout is None:
         concern = "No period was held out, so no error here is an honest one. Set `holdout`."
         return [judged("holdout", None, "", [concern])]
-    own = holdout.error()
+    error = holdout.error()
     naive, bare = holdout.error("seasonal_naive"), holdout.error("no_channel")
     figures = (
-        f"On the holdout, RMSE is {figure(own)}, against {figure(naive)} for a seasonal-naive "
+        f"On the holdout, RMSE is {figure(error)}, against {figure(naive)} for a seasonal-naive "
         f"forecast and {figure(bare)} with no channels."
     )
     advice = f"The model should beat both. {MISSING}"
-    concerns = [figures, advice] if own > TOLERATED_LOSS * min(naive, bare) else []
-    check = judged("holdout", own / naive if naive else None, figures, concerns)
+    concerns = [figures, advice] if error > TOLERATED_LOSS * min(naive, bare) else []
+    check = judged("holdout", error / naive if naive else None, figures, concerns)
     periods = len(np.unique(holdout.fitted.panel.period))
-    if own > TOLERATED_LOSS * bare and periods >= TELLING_PERIODS:
+    if error > TOLERATED_LOSS * bare and periods >= TELLING_PERIODS:
         harm = f"{figures} The channels make forecasts worse, so their effects cannot be trusted."
         check = check.model_copy(update={"verdict": "fail", "message": f"{harm} {MISSING}"})
     return [check, coverage_check("holdout_coverage", holdout.fitted, interval)]

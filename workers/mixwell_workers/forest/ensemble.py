@@ -4,9 +4,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Floats, Ints
-from mixwell.schemas.base import settled
-from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.method import Built
@@ -37,7 +36,7 @@ class _Forest:
 
 
 def ensemble(
-    whole: SmoothStage, finalists: list[Candidate], settings: ForestModel, seed: int, cores: int
+    whole: SmoothStage, finalists: list[Candidate], settings: ResolvedForest, seed: int, cores: int
 ) -> Built:
     """With fewer finalists than forests, they take turns."""
     finalists = [finalists[index % len(finalists)] for index in range(FORESTS)]
@@ -71,7 +70,7 @@ def ensemble(
             break
         # What the trees have found was bending the smooth stage, which is now fitted without it.
         stage, taken_off = stage.without(weight * unseen - taken_off), weight * unseen
-        shapes = stage.refined([own.retention for own in shapes])
+        shapes = stage.refined([finalist.retention for finalist in shapes])
 
     # These are too few to leave to the seed, which would then move the advice.
     smooth, movements, evidence = stage.draws(np.random.default_rng(0), DRAWS)
@@ -102,7 +101,7 @@ def tree_context(stage: SmoothStage, fit: Fit) -> Context:
 
 
 def _cross_fit(
-    settings: ForestModel,
+    settings: ResolvedForest,
     finalist: Candidate,
     features: Floats,
     residuals: Floats,
@@ -116,7 +115,7 @@ def _cross_fit(
         rows = random.permutation(np.flatnonzero(~left_out))[:ROWS_PER_MEMBER]
         seed = int(random.integers(2**31))
         trees = grow_on_residuals(
-            settled(settings.estimator),
+            settings.estimator,
             finalist.trees,
             features[rows],
             residuals[rows],
@@ -141,5 +140,5 @@ def _tree_weight(stage: SmoothStage, residuals: Floats, unseen: Floats) -> float
 
 def _stacked(shapes: list[Shapes]) -> Shapes:
     return Shapes(
-        *(np.stack([getattr(one, own.name) for one in shapes], -1) for own in fields(Shapes))
+        *(np.stack([getattr(one, field.name) for one in shapes], -1) for field in fields(Shapes))
     )

@@ -11,10 +11,10 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell.schemas.results import ShapDependence
+from mixwell_workers.analysis.decisions.forecast import row_means
 from mixwell_workers.analysis.model import evenly, in_blocks
 from mixwell_workers.forest.model import ForestFitted, ForestPredictor
 from mixwell_workers.forest.parallel import each
-from mixwell_workers.forest.shapes import saturated
 from mixwell_workers.forest.tree_shap import tree_interactions, tree_shap
 
 BLOCK_ROWS = 2_048
@@ -56,7 +56,9 @@ class Explanation:
         scale = model.frame.scale(panel)
 
         def tree_inputs(block: Ints, forest: int) -> Floats:
-            return np.hstack([predictor.context[block], predictor.forest_stocks(block)[forest]])
+            return np.hstack(
+                [predictor.context[block], predictor.forest_stocks(block, forests=[forest])[0]]
+            )
 
         def explain(task: tuple[Ints, int]) -> Floats:
             values, base = tree_shap(model.forests[task[1]], tree_inputs(*task))
@@ -69,25 +71,22 @@ class Explanation:
         def over_forests(work: Callable[[tuple[Ints, int]], Floats], chosen: Ints) -> Floats:
             used = np.flatnonzero(model.forest_weights).tolist()
             blocks = _blocks(chosen, -(-cores // len(used)))
-            parts = each(work, [(block, own) for own in used for block in blocks], cores)
+            parts = each(work, [(block, index) for index in used for block in blocks], cores)
             by_forest = np.array(np.split(np.concatenate(parts), len(used)))
             return np.tensordot(model.forest_weights[used], by_forest, 1)
-
-        def by_row(chosen: Mask, work: Callable[[Ints], Floats]) -> Floats:
-            return np.concatenate(list(in_blocks(predictor.block_rows, chosen, cores, work)))
 
         trees = over_forests(explain, rows)
         sample = rows[evenly(len(rows), INTERACTION_ROWS)]
         pairs = over_forests(interact, sample) * scale[sample, None, None]
-        terms = by_row(panel.rows_in(None), partial(_smooth_terms, predictor))
+        every, work = panel.rows_in(None), partial(_smooth_terms, predictor)
+        terms = np.concatenate(list(in_blocks(predictor.block_rows, every, cores, work)))
         centre = terms[panel.observed].mean(axis=0)
         values = scale[rows, None] * ((terms[rows] - centre) @ of_smooth + trees[:, :-1])
         intercept = model.smooth.intercept.mean(axis=1)[known[rows]]
         base = scale[rows] * (intercept + centre.sum() + trees[:, -1])
         floor = None
         if model.frame.counts:
-            as_is = np.ones((1, len(panel.channels)))
-            means = by_row(window, lambda block: next(predictor.expected(block, as_is)).mean(1))
+            [means] = row_means(model, panel, window, cores=cores)
             floor = means - base - values.sum(axis=1)
         return cls(panel.take(window), features, values, base, floor, 2 * np.abs(pairs).mean(0))
 
@@ -154,21 +153,20 @@ def _features(model: ForestFitted, panel: Panel) -> tuple[list[Feature], Floats,
     terms = model.frame.calendar.terms
     smooth = [("calendar", CALENDAR_FEATURE.get(term.name, term.name)) for term in terms]
     smooth += [("control", control.column) for control in panel.control_terms] + channels
-    smooth += [("calendar", "trend"), ("calendar", "season")] * len(model.movements)
-    context = model.context
+    context, calendar = model.context, model.frame.calendar
     trees = [
         ("control" if is_control else "calendar", str(name))
         for name, is_control in zip(context.names, context.is_control, strict=True)
     ] + channels
-    has_trend = [("calendar", "trend")] if context.trend[1].any() else []
-    still = {"season"} if all(own.season.shape[1] == 1 for own in model.movements) else set()
-    still |= set() if model.frame.calendar.trend else {"trend"}
-    fixed = len(smooth) - 2 * len(model.movements)
-    moving = [feature for feature in smooth[fixed:] if feature[1] not in still]
-    features = list(dict.fromkeys(has_trend + smooth[:fixed] + moving))
+    trend, season = ("calendar", "trend"), ("calendar", "season")
+    listed = [trend] * bool(context.trend[1].any()) + smooth
+    listed += [trend] * (calendar.trend and bool(model.movements))
+    listed += [season] * any(movement.season.shape[1] > 1 for movement in model.movements)
+    features = list(dict.fromkeys(listed))
+    smooth += [trend, season] * len(model.movements)
 
     def belonging(inputs: list[Feature]) -> Floats:
-        matches = [[own == feature for feature in features] for own in inputs]
+        matches = [[given == feature for feature in features] for given in inputs]
         return np.array(matches, dtype=float).reshape(len(inputs), len(features))
 
     return features, belonging(smooth), belonging(trees)
@@ -176,14 +174,12 @@ def _features(model: ForestFitted, panel: Panel) -> tuple[list[Feature], Floats,
 
 def _smooth_terms(predictor: ForestPredictor, rows: Ints) -> Floats:
     """[row, term] Each term's mean over the draws."""
-    smooth, saturation = predictor.model.smooth, predictor.model.frame.saturation
-    curves = saturated(
-        saturation, predictor.stocks(rows), smooth.bend[:, None], smooth.slope[:, None]
-    )
+    smooth, curve = predictor.model.smooth, predictor.model.frame.curve
+    curves = curve.relative(predictor.stocks(rows), smooth.bend[:, None], smooth.slope[:, None])
     curves *= smooth.effect[:, None]
-    moved = [path(rows) for own in predictor.movements for path in (own.level, own.season)]
+    moved = [path(rows) for moving in predictor.movements for path in (moving.level, moving.season)]
     linear = predictor.columns[rows] * smooth.slopes.mean(axis=1)
-    return np.column_stack([linear, curves.mean(axis=2).T, *(own.mean(axis=1) for own in moved)])
+    return np.column_stack([linear, curves.mean(axis=2).T, *(path.mean(axis=1) for path in moved)])
 
 
 def _lowess(spend: Floats, values: Floats) -> Floats:

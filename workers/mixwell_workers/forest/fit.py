@@ -4,10 +4,9 @@ from time import perf_counter
 
 from threadpoolctl import threadpool_limits
 
+from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Panel
-from mixwell.schemas.base import settled
 from mixwell.schemas.fits import FitRequest
-from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.checks import units_check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
@@ -25,20 +24,18 @@ from mixwell_workers.forest.validation import judge_holdout
 from mixwell_workers.work import Workspace
 
 
-def fit_forest(
-    panel: Panel, request: FitRequest, settings: ForestModel, workspace: Workspace
-) -> FamilyFit:
+def fit_forest(panel: Panel, request: FitRequest, workspace: Workspace) -> FamilyFit:
     """The request is resolved. Rows whose target is missing are not learned from."""
     # The matrices are small, and every core has a process of its own.
     with threadpool_limits(1):
-        return _fit(panel, request, settings, workspace)
+        return _fit(panel, request, ResolvedForest.of(request), workspace)
 
 
 def _fit(
-    panel: Panel, request: FitRequest, settings: ForestModel, workspace: Workspace
+    panel: Panel, request: FitRequest, settings: ResolvedForest, workspace: Workspace
 ) -> FamilyFit:
     started, cores, interval = perf_counter(), workspace.cores, request.interval
-    space = Space.of(request.columns.all_channels, settings)
+    space = Space.of(settings.channels, settings)
     held = final_periods(panel, settings.holdout) & panel.observed if settings.holdout else None
     training = panel if held is None else without_targets(panel, held)
     method: Method = (
@@ -75,10 +72,10 @@ def _fit(
         "trials": len(trials),
         "recommended_trial": numbers[0],
     }
-    found = checks.published_checks() if settings.preset else []
-    found += checks.holdout_checks(holdout, interval) if holdout or not settings.preset else []
-    found.append(checks.search_check(len(trials), settled(settings.trials)))
-    found += [checks.support_check(panel)] if panel.channels else []
+    health = checks.published_checks() if settings.preset else []
+    health += checks.holdout_checks(holdout, interval) if holdout or not settings.preset else []
+    health.append(checks.search_check(len(trials), settings.trials))
+    health += [checks.support_check(panel)] if panel.channels else []
     tables = {
         "trials": trial_table(trials, numbers, method.folds),
         "shap_values": explanation.value_table(),
@@ -88,7 +85,7 @@ def _fit(
         model=model,
         parameters=parameters(model, panel, interval),
         carryover=carryover(model, panel, interval, cores),
-        checks=found + units_check(built.apart),
+        checks=health + units_check(built.apart),
         evidence=built.evidence,
         residual_checks=checks.count_checks if settings.counts else lambda fitted: [],
         metrics=metrics,

@@ -5,9 +5,11 @@ from typing import Literal, Self
 import numpy as np
 
 from mixwell.models.baseline import are_tallies
+from mixwell.models.kernels import KERNELS
+from mixwell.models.resolved import ResolvedForest
+from mixwell.models.saturations import SATURATIONS, Saturation
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
-from mixwell.schemas.base import Schema, settled
-from mixwell.schemas.forest import ForestModel
+from mixwell.schemas.base import Schema
 from mixwell_workers.features.calendar import Calendar
 from mixwell_workers.features.scales import group_magnitudes, typical_levels
 
@@ -18,6 +20,8 @@ class Frame(Schema):
     calendar: Calendar
     max_lag: int
     counts: bool
+    kernels: list[str]
+    """[channel]"""
     saturation: Literal["hill", "log"]
     groups: list[str]
     """Those that had a target to learn from."""
@@ -35,8 +39,8 @@ class Frame(Schema):
     control_spread: list[float]
 
     @classmethod
-    def of(cls, panel: Panel, settings: ForestModel) -> Self:
-        seen, counts = panel.take(panel.observed), bool(settings.counts)
+    def of(cls, panel: Panel, settings: ResolvedForest) -> Self:
+        seen, counts = panel.take(panel.observed), settings.counts
         size = np.ones(len(seen)) if seen.size is None else seen.size
         level = _levels(seen, size / size.mean(), settings)
         reach = level[seen.group] if seen.size is None else size / size.mean()
@@ -49,8 +53,11 @@ class Frame(Schema):
         varies = np.ptp(controls, axis=0) > 0
         return cls(
             calendar=Calendar.of(panel, settings, counts, counts and len(seen.group_names) > 1),
-            max_lag=settled(settings.max_lag),
+            max_lag=settings.max_lag,
             counts=counts,
+            kernels=[
+                channel.kernel for channel in settings.channels if channel.name in panel.channels
+            ],
             saturation="log" if settings.counts else "hill",
             groups=seen.group_names,
             level=level.tolist(),
@@ -62,6 +69,15 @@ class Frame(Schema):
             control_centre=np.where(is_flag, 0, controls.mean(axis=0)).tolist(),
             control_spread=np.where(varies & ~is_flag, controls.std(axis=0), 1).tolist(),
         )
+
+    @property
+    def curve(self) -> Saturation:
+        return SATURATIONS[self.saturation]
+
+    def lag_weights(self, channel: int, retention: Floats, delay: Floats) -> Floats:
+        """[lag, draw] Of the channels' parameters, each [channel] or [channel, draw]."""
+        kernel = KERNELS[self.kernels[channel]]
+        return kernel.normalised(retention[channel], delay[channel], self.max_lag)
 
     def known_group(self, panel: Panel) -> Ints:
         """[row] The index into `groups`, or -1 for a group that the fit has not seen."""
@@ -96,11 +112,11 @@ class Frame(Schema):
         return (self._level(panel) if panel.size is None else self.size(panel))[:, None]
 
 
-def _levels(seen: Panel, size: Floats, settings: ForestModel) -> Floats:
+def _levels(seen: Panel, size: Floats, settings: ResolvedForest) -> Floats:
     if not (settings.counts or settings.preset):
         # A stated size says how large effects are, whatever the level of the target.
-        own = group_magnitudes(seen) if seen.size is None else np.ones(len(seen.group_names))
-        return own / own[seen.group].mean()  # type: ignore[no-any-return]
+        magnitudes = group_magnitudes(seen) if seen.size is None else np.ones(len(seen.group_names))
+        return magnitudes / magnitudes[seen.group].mean()  # type: ignore[no-any-return]
     totals, sizes = np.bincount(seen.group, np.abs(seen.target)), np.bincount(seen.group, size)
     if not totals.any():
         return np.ones(len(totals))

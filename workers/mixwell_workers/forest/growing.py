@@ -58,9 +58,9 @@ def _bagged(splitter: str, settings: TreeSettings, inputs: Any, target: Floats, 
         return np.concatenate([getattr(tree, name) for tree in grown])
 
     children = np.column_stack([of_all("children_left"), of_all("children_right")])
-    own, root = np.arange(len(children))[:, None], np.repeat(roots, sizes)[:, None]
+    node_id, root = np.arange(len(children))[:, None], np.repeat(roots, sizes)[:, None]
     return Trees(
-        children=np.where(children < 0, own, children + root),
+        children=np.where(children < 0, node_id, children + root),
         feature=np.maximum(of_all("feature"), 0),
         threshold=of_all("threshold"),
         value=of_all("value").ravel() / len(grown),
@@ -98,13 +98,21 @@ def _boosted(settings: TreeSettings, inputs: Any, target: Floats, seed: int) -> 
 
     def add(node: dict[str, Any]) -> int:
         """Appends the node and those below it, and gives their depth."""
-        own = len(nodes)
-        nodes.append((own, own, 0, 0.0, node.get("leaf_value", 0.0), node.get("leaf_count") or 1))
+        node_id = len(nodes)
+        nodes.append(
+            (node_id, node_id, 0, 0.0, node.get("leaf_value", 0.0), node.get("leaf_count") or 1)
+        )
         if "leaf_value" in node:
             return 0
         left_depth, right = add(node["left_child"]), len(nodes)
         split = (node["split_feature"], node["threshold"])
-        nodes[own] = (own + 1, right, *split, node["internal_value"], node["internal_count"])
+        nodes[node_id] = (
+            node_id + 1,
+            right,
+            *split,
+            node["internal_value"],
+            node["internal_count"],
+        )
         return 1 + max(left_depth, add(node["right_child"]))
 
     placed = [

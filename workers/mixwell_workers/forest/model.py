@@ -15,8 +15,6 @@ from mixwell_workers.analysis.model import BLOCK_CELLS, variant_sums
 from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.movement import Movement, packed, unpacked
 from mixwell_workers.features.parts import Departures, Part, Parts
-from mixwell_workers.features.saturation import CURVES
-from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Smooth
@@ -99,7 +97,7 @@ class ForestFitted:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        stored = read_archive(content, {1: _with_slopes})
+        stored = read_archive(content, {1: _with_named_forms})
 
         def read(kind: Any, name: str) -> Any:
             return kind(*(stored[f"{name}.{field.name}"] for field in fields(kind)))
@@ -117,13 +115,14 @@ class ForestFitted:
         )
 
 
-def _with_slopes(stored: Archive) -> Archive:
-    """In version 1, every curve is a logarithm."""
-    frame = json.dumps(json.loads(stored["frame"].tobytes()) | {"saturation": "log"}).encode()
-    slopes = {
-        f"{name}.slope": np.ones_like(stored[f"{name}.bend"]) for name in ("smooth", "shapes")
-    }
-    return stored | slopes | {"frame": np.frombuffer(frame, np.uint8)}
+def _with_named_forms(stored: Archive) -> Archive:
+    """In version 1, every curve is a logarithm, and a geometric kernel has a delay of NaN."""
+    geometric = np.isnan(stored["smooth.delay"]).any(axis=1)
+    forms = {"saturation": "log", "kernels": np.where(geometric, "geometric", "delayed").tolist()}
+    frame = json.dumps(json.loads(stored["frame"].tobytes()) | forms).encode()
+    for name in ("smooth", "shapes"):
+        stored[f"{name}.slope"] = np.ones_like(stored[f"{name}.bend"])
+    return stored | {"frame": np.frombuffer(frame, np.uint8)}
 
 
 class ForestPredictor:
@@ -140,9 +139,7 @@ class ForestPredictor:
         self._bending = frame.calendar.future_bending(panel)
         self.movements = [movement.on(panel, model.draws) for movement in model.movements]
         self._stand_in = _stand_ins(frame, panel, model.draws)
-        self._weights = [
-            _weights(own, frame.max_lag) for own in (model.smooth, model.forest_shapes)
-        ]
+        self._weights = [_weights(shapes, frame) for shapes in (model.smooth, model.forest_shapes)]
         channels = len(model.context.names) + np.arange(len(panel.channels))
         self._splits_on = [np.isin(channels, forest.feature) for forest in model.forests]
 
@@ -162,15 +159,15 @@ class ForestPredictor:
         scale, context = self._scale(rows), self.context[rows]
         for movement in self.movements:
             baseline += movement.level(rows) + movement.season(rows)
-        saturate = CURVES[model.frame.saturation]
+        saturate = model.frame.curve
         height = smooth.effect / saturate(np.ones_like(smooth.bend), smooth.bend, smooth.slope)
         unscaled, forest_unscaled = None, np.zeros_like(forest_stock)
         if self._unscaled:
             unscaled = self.stocks(rows, self._unscaled)
             forest_unscaled = self.forest_stocks(rows, self._unscaled)
         curves = [
-            saturate.scaled(own, None if unscaled is None else unscaled[index], bend, slope)
-            for index, (own, bend, slope) in enumerate(
+            saturate.scaled(carried, None if unscaled is None else unscaled[index], bend, slope)
+            for index, (carried, bend, slope) in enumerate(
                 zip(stock, smooth.bend, smooth.slope, strict=True)
             )
         ]
@@ -238,15 +235,17 @@ class ForestPredictor:
         """[channel, row, draw] For the smooth stage."""
         return self._stocks(rows, timeline or self._timeline, self._weights[0])
 
-    def forest_stocks(self, rows: Ints, timeline: Timeline | None = None) -> Floats:
+    def forest_stocks(
+        self, rows: Ints, timeline: Timeline | None = None, forests: list[int] | slice = slice(None)
+    ) -> Floats:
         """[forest, row, channel] For the trees."""
-        return self._stocks(rows, timeline or self._timeline, self._weights[1]).T
+        return self._stocks(rows, timeline or self._timeline, self._weights[1][..., forests]).T
 
     def _stocks(self, rows: Ints, timeline: Timeline, weights: Floats) -> Floats:
         stock = np.empty((len(weights), len(rows), weights.shape[2]))
-        for channel, own in enumerate(weights):
+        for channel, by_lag in enumerate(weights):
             lagged = timeline.lagged(channel, rows) / self._unit[rows, channel, None]
-            np.matmul(lagged, own, out=stock[channel])
+            np.matmul(lagged, by_lag, out=stock[channel])
         return stock
 
     def _scale(self, rows: Ints) -> Floats:
@@ -254,10 +253,11 @@ class ForestPredictor:
         return self._size[rows, None] * level  # type: ignore[no-any-return]
 
 
-def _weights(shapes: Shapes, max_lag: int) -> Floats:
+def _weights(shapes: Shapes, frame: Frame) -> Floats:
     """[channel, lag, draw]"""
-    flat = adstock_weights(shapes.retention.ravel(), shapes.delay.ravel(), max_lag)
-    return np.ascontiguousarray(flat.reshape(max_lag, *shapes.retention.shape).swapaxes(0, 1))
+    channels, draws = shapes.retention.shape
+    weights = [frame.lag_weights(at, shapes.retention, shapes.delay) for at in range(channels)]
+    return np.reshape(weights, (channels, frame.max_lag, draws))
 
 
 def _stand_ins(frame: Frame, panel: Panel, draws: int) -> Ints:

@@ -17,7 +17,7 @@ def learned_noise(stage: SmoothStage, residuals: Floats, seed: int) -> Noise:
     pilot, group, rows = stage.pilot, stage.seen.group, len(residuals)
     scale = stage.frame.scale(stage.seen)
     mean = np.maximum(scale * (stage.level + pilot.baseline.target - residuals), 0)
-    freedom = sum(own.sum() for own in pilot.model.determined) + len(pilot.media.channels)
+    freedom = sum(part.sum() for part in pilot.model.determined) + len(pilot.media.channels)
     residuals = residuals * np.sqrt(rows / max(rows - freedom, 1))
     squares = np.bincount(group, residuals**2) + POOLING_ROWS * np.mean(residuals**2)
     sd = np.sqrt(squares / (np.bincount(group) + POOLING_ROWS)) + 1e-100

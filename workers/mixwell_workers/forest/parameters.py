@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mixwell.models.kernels import KERNELS
 from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.attribution import MARGIN
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals
 from mixwell_workers.analysis.estimates import band, estimate
-from mixwell_workers.forest.adstock import adstock_weights
 from mixwell_workers.forest.model import ForestFitted
 
 
@@ -33,8 +33,8 @@ def parameters(model: ForestFitted, panel: Panel, interval: float) -> list[Param
     return controls + [
         parameter(name, channel, draws)
         for name, lines in by_channel.items()
-        for channel, draws in zip(panel.channels, lines, strict=True)
-        if not np.isnan(draws).any()
+        for channel, kernel, draws in zip(panel.channels, frame.kernels, lines, strict=True)
+        if name != "delay" or KERNELS[kernel].peaks_late
     ]
 
 
@@ -49,9 +49,7 @@ def carryover(
     curves = []
     for index, name in enumerate(panel.channels):
         per_unit = (sums[1 + index] - sums[0]) / (MARGIN * panel.exposure[:, index].sum() or 1)
-        weights = adstock_weights(
-            model.smooth.retention[index], model.smooth.delay[index], model.frame.max_lag
-        )
+        weights = model.frame.lag_weights(index, model.smooth.retention, model.smooth.delay)
         # The preset's adstock runs through the whole series, long after it has died away.
         last = np.flatnonzero(weights.max(axis=1) > 1e-4)[-1]
         shown = weights[: last + 1] if len(weights) > 28 else weights

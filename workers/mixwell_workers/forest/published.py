@@ -3,13 +3,12 @@
 import logging
 import os
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 
+from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
-from mixwell.schemas.base import Window, settled
-from mixwell.schemas.forest import ForestModel
+from mixwell.schemas.base import Window
 from mixwell_workers.analysis.fitted import rmse
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.blocks import random_blocks
@@ -32,7 +31,7 @@ FAR = 1_000_000
 
 
 class Published:
-    def __init__(self, panel: Panel, settings: ForestModel, window: Window | None) -> None:
+    def __init__(self, panel: Panel, settings: ResolvedForest, window: Window | None) -> None:
         self._settings, self._window = settings, window
         self._splits = splits(panel, settings)
         self._inputs = _Inputs(panel, settings)
@@ -113,21 +112,17 @@ class Published:
         seed: int = FOREST_SEED,
     ) -> Trees:
         target = inputs.panel.target[rows] / inputs.scale[rows]
-        return grow(
-            settled(self._settings.estimator), candidate.trees, features[rows], target, seed
-        )
+        return grow(self._settings.estimator, candidate.trees, features[rows], target, seed)
 
 
 class _Inputs:
-    def __init__(self, panel: Panel, settings: ForestModel) -> None:
+    def __init__(self, panel: Panel, settings: ResolvedForest) -> None:
         frame = Frame.of(panel, settings)
         self.frame = frame.model_copy(
             update={"calendar": frame.calendar.model_copy(update={"trend": False, "bends": 0})}
         )
         self.panel, self.scale = panel, self.frame.scale(panel)
-        self.context = _prophet_context(
-            panel.take(panel.observed), self.frame, bool(settings.trend)
-        )
+        self.context = _prophet_context(panel.take(panel.observed), self.frame, settings.trend)
         self._context = self.context.features(self.frame.columns(panel), panel.period)
         self._adstock = Adstock.of(panel, self.frame, panel.rows_in(None))
 
@@ -137,7 +132,7 @@ class _Inputs:
 
 def _geometric(retention: Floats) -> Shapes:
     return Shapes(
-        retention, np.ones_like(retention), np.full_like(retention, np.nan), np.ones_like(retention)
+        retention, np.ones_like(retention), np.zeros_like(retention), np.ones_like(retention)
     )
 
 
@@ -156,8 +151,6 @@ def _prophet_context(seen: Panel, frame: Frame, trend: bool) -> Context:
     return Context(labels, np.arange(len(labels)) >= 3, loadings, line)
 
 
-# Prophet points CMDSTAN at a stub of its own, which a later Bayesian fit would try to use.
-@patch.dict(os.environ)
 def _prophet(seen: Panel, frame: Frame, columns: Floats, trend: bool) -> tuple[Floats, Floats]:
     """The coefficients of the columns, and the trend as a broken line [period or value, point].
 
@@ -168,6 +161,7 @@ def _prophet(seen: Panel, frame: Frame, columns: Floats, trend: bool) -> tuple[F
     import pandas as pd
     from prophet import Prophet
 
+    environment = os.environ.copy()
     prophet = Prophet(
         growth="linear" if trend else "flat",
         yearly_seasonality=False,
@@ -175,6 +169,9 @@ def _prophet(seen: Panel, frame: Frame, columns: Floats, trend: bool) -> tuple[F
         daily_seasonality=False,
         uncertainty_samples=0,
     )
+    # It has pointed CMDSTAN at a stub of its own, which a later Bayesian fit would try to use.
+    os.environ.pop("CMDSTAN", None)
+    os.environ.update(environment)
     table = pd.DataFrame(columns).add_prefix("x")
     for name in table.columns:
         prophet.add_regressor(name, standardize=False)

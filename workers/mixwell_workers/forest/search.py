@@ -14,8 +14,8 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
+from mixwell.models.resolved import ResolvedForest
 from mixwell.schemas.base import settled
-from mixwell.schemas.forest import ForestModel
 from mixwell_workers.forest.candidates import Candidate, Setting, Space
 from mixwell_workers.forest.method import Method, Score
 from mixwell_workers.forest.parallel import starter
@@ -32,9 +32,9 @@ STINT, REMEMBERED_BEST, REMEMBERED_LATEST = 250, 25, 225
 
 
 def search(
-    method: Method, space: Space, settings: ForestModel, seed: int, workspace: Workspace
+    method: Method, space: Space, settings: ResolvedForest, seed: int, workspace: Workspace
 ) -> list[Trial]:
-    wanted, budget = settled(settings.trials), settings.time_budget or np.inf
+    wanted, budget = settings.trials, settings.time_budget or np.inf
     chooser = _Chooser(space, len(settings.objectives), method.folds, seed)
 
     def run(task: tuple[Candidate, list[float]]) -> list[Score]:

@@ -5,11 +5,9 @@ The priors lean towards short carryover and, for visits or flags, towards a stra
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from mixwell.models.baseline import HALF_SATURATION
-from mixwell.panel.panel import Floats, Mask
-from mixwell_workers.features.saturation import CURVES
+from mixwell.models.kernels import Kernel
+from mixwell.panel.panel import Floats
 from mixwell_workers.regression.priors import HILL_SLOPE, Law, ShapePrior
 
 RATE, DELAYED_RATE, DELAY = Law.normal(-0.4, 1.25), Law.normal(0.5, 1.25), Law.normal(-1.2, 1.0)
@@ -24,17 +22,9 @@ class Shapes:
     bend: Floats
     """Of a logarithm, or the half point of a Hill curve."""
     delay: Floats
-    """NaN for a geometric kernel."""
+    """In periods. It means nothing to a kernel that cannot peak late."""
     slope: Floats
     """Of a Hill curve."""
-
-
-def saturated(saturation: str, stock: Floats, bend: Floats, slope: Floats) -> Floats:
-    """0 with no stock and 1 at the typical stock."""
-    curve = CURVES[saturation]
-    values = curve(stock, bend, slope)
-    values /= curve(np.ones_like(bend), bend, slope)
-    return values
 
 
 @dataclass(frozen=True)
@@ -44,10 +34,9 @@ class ShapeRanges:
     lowest: Floats
     """Of the adstock rate."""
     highest: Floats
-    delayed: Mask
 
-    def prior(self, channel: int, saturation: str, is_tally: bool) -> ShapePrior:
-        rate, delay = (DELAYED_RATE, DELAY) if self.delayed[channel] else (RATE, None)
+    def prior(self, channel: int, kernel: Kernel, saturation: str, is_tally: bool) -> ShapePrior:
+        rate, delay = (DELAYED_RATE, DELAY) if kernel.peaks_late else (RATE, None)
         ends = self.lowest[channel], self.highest[channel]
         if saturation == "log":
             return ShapePrior(rate, delay, TALLY_BEND if is_tally else BEND, None, ends)

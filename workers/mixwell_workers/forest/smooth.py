@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
+from mixwell.models.kernels import KERNELS
 from mixwell.panel.panel import Floats, Panel
 from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.movement import Movement
-from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.frame import Frame
-from mixwell_workers.forest.shapes import ShapeRanges, Shapes, saturated
+from mixwell_workers.forest.shapes import ShapeRanges, Shapes
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
 from mixwell_workers.regression.evidence import evidence
 from mixwell_workers.regression.landmarks import Landmarks, Measurements
@@ -127,7 +127,7 @@ class SmoothStage:
 
     def terms(self, shapes: Shapes, stock: Floats) -> Floats:
         """[row, channel]"""
-        return saturated(self.frame.saturation, stock, shapes.bend, shapes.slope)
+        return self.frame.curve.relative(stock, shapes.bend, shapes.slope)
 
     def forecast(self, fit: Fit, rows: Panel, columns: Floats, stock: Floats) -> Floats:
         """[row] For other rows, with their columns and stock. A new group gets the others' mean."""
@@ -152,7 +152,8 @@ class SmoothStage:
                 anchors[1 + PER_CHANNEL * index + RETENTION] = law.score(logit(place)) / 2
         shapes = self._shapes(self._landmarks.refits(media.normals(anchors)))
         return [
-            Shapes(*(own[:, at] for own in vars(shapes).values())) for at in range(len(retentions))
+            Shapes(*(draws[:, at] for draws in vars(shapes).values()))
+            for at in range(len(retentions))
         ]
 
     def draws(
@@ -164,7 +165,7 @@ class SmoothStage:
         sizes, shapes = media.sizes(normals), self._shapes(normals)
         values, per_size = media.at(sizes, media.shapes(normals))
         baseline = landmarks.baseline(values, random, slice(-1, None))
-        at_typical = CURVES[self.frame.saturation](np.ones_like(sizes), shapes.bend, shapes.slope)
+        at_typical = self.frame.curve(np.ones_like(sizes), shapes.bend, shapes.slope)
         smooth = Smooth(
             intercept=self._intercepts(baseline) + self._spikes,
             slopes=baseline.shared[: self.columns.shape[1]],
@@ -187,12 +188,11 @@ class SmoothStage:
 
     def _shapes(self, normals: Floats) -> Shapes:
         retention, delay, bend, slope = self.pilot.media.shapes(normals)
-        last_lag = np.where(self.ranges.delayed, self.frame.max_lag - 1, np.nan)
-        return Shapes(retention, bend, delay * last_lag[:, None], slope)
+        return Shapes(retention, bend, delay * (self.frame.max_lag - 1), slope)
 
     @cached_property
     def _usual(self) -> Shapes:
-        return Shapes(*(own[:, 0] for own in vars(self._shapes(self.pilot.normals)).values()))
+        return Shapes(*(draws[:, 0] for draws in vars(self._shapes(self.pilot.normals)).values()))
 
     @cached_property
     def _landmarks(self) -> Landmarks:
@@ -219,9 +219,10 @@ def _media(panel: Panel, frame: Frame, ranges: ShapeRanges, spread: float) -> Me
     channels = []
     for index, is_tally in enumerate(frame.is_tally):
         lagged = timeline.lagged(index, rows) / unit[:, index, None]
-        shape = ranges.prior(index, frame.saturation, is_tally)
+        kernel = KERNELS[frame.kernels[index]]
+        shape = ranges.prior(index, kernel, frame.saturation, is_tally)
         pooled = not frame.counts and bool(weight @ lagged.sum(axis=1))
         on = PriorOn.SHARE if pooled else PriorOn.COEFFICIENT
         size = multiplier(False) if pooled else Law.normal(0, COUNT_EFFECT * spread + 1e-30)
-        channels.append(Medium(lagged, weight, frame.saturation, shape, on, size, pooled))
+        channels.append(Medium(lagged, weight, kernel, frame.curve, shape, on, size, pooled))
     return Media(channels)

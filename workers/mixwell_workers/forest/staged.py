@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Panel
-from mixwell.schemas.base import settled
-from mixwell.schemas.forest import ForestModel
 from mixwell_workers.analysis.fitted import rmse
 from mixwell_workers.analysis.holdout import without_targets
 from mixwell_workers.forest.adstock import Adstock
@@ -25,7 +24,7 @@ TREES_IN_SEARCH, ROWS_IN_SEARCH = 8, 2_000
 
 
 class Staged:
-    def __init__(self, panel: Panel, settings: ForestModel, space: Space, seed: int) -> None:
+    def __init__(self, panel: Panel, settings: ResolvedForest, space: Space, seed: int) -> None:
         self._settings, self._space, self._seed = settings, space, seed
         self._folds = [_Fold(panel, split, settings, space) for split in splits(panel, settings)]
 
@@ -60,14 +59,14 @@ class Staged:
         fold, settings = self._folds[index], self._settings
         stage, sample = fold.stage, fold.sample
         shapes = stage.shapes(candidate.retention)
-        stock, test_stock = (own.at(shapes) for own in (stage.adstock, fold.adstock))
+        stock, test_stock = (adstock.at(shapes) for adstock in (stage.adstock, fold.adstock))
         fit = stage.fit(shapes, stock)
         features = np.hstack([fold.context, stock[sample]])
         # Boosting with fewer trees is another model, not a noisier copy of the same one.
         if settings.estimator == "lightgbm":
             trees = candidate.trees.n_estimators
         forest = grow_on_residuals(
-            settled(settings.estimator),
+            settings.estimator,
             replace(candidate.trees, n_estimators=trees),
             features,
             fit.residuals[sample],
@@ -89,7 +88,7 @@ class Staged:
 class _Fold:
     """All that does not change between trials. Only `actual` knows the test rows' targets."""
 
-    def __init__(self, panel: Panel, split: Split, settings: ForestModel, space: Space) -> None:
+    def __init__(self, panel: Panel, split: Split, settings: ResolvedForest, space: Space) -> None:
         training, test = without_targets(panel, ~split.training), panel.take(split.test)
         frame = Frame.of(training, settings)
         self.stage = stage = SmoothStage.of(training, frame, space.shapes, FOLD_EFFORT)

@@ -50,8 +50,8 @@ def pareto_front(objectives: Floats) -> Mask:
     on_front = np.zeros(len(objectives), dtype=bool)
     # In this order, whatever beats a trial comes before it.
     for number in np.lexsort(objectives.T):
-        front, own = objectives[on_front], objectives[number]
-        on_front[number] = not ((front <= own).all(axis=1) & (front < own).any(axis=1)).any()
+        front, point = objectives[on_front], objectives[number]
+        on_front[number] = not ((front <= point).all(axis=1) & (front < point).any(axis=1)).any()
     return on_front
 
 

@@ -16,10 +16,10 @@ def fit_family(panel: Panel, request: FitRequest, workspace: Workspace) -> Famil
     if request.model.family == "forest":
         from mixwell_workers.forest.fit import fit_forest
 
-        return fit_forest(panel, request, request.model, workspace)
+        return fit_forest(panel, request, workspace)
     from mixwell_workers.bayes.fit import fit_bayes
 
-    return fit_bayes(panel, request, request.model, workspace)
+    return fit_bayes(panel, request, workspace)
 
 
 def load_model(request: FitRequest, archive: bytes) -> FittedModel:

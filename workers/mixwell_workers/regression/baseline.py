@@ -53,15 +53,19 @@ class Terms:
         learned: Mask | bool = False,
         heavy_tails: Mask | bool = False,
     ) -> Self:
-        each = (np.broadcast_to(own, columns.shape[1]) for own in (kind, sd, learned, heavy_tails))
+        each = (
+            np.broadcast_to(value, columns.shape[1]) for value in (kind, sd, learned, heavy_tails)
+        )
         return cls(columns, *each)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        return cls(*(np.hstack([getattr(part, own.name) for part in parts]) for own in fields(cls)))
+        return cls(
+            *(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(cls))
+        )
 
     def take(self, kept: slice) -> Self:
-        return type(self)(*(getattr(self, own.name)[..., kept] for own in fields(self)))
+        return type(self)(*(getattr(self, field.name)[..., kept] for field in fields(self)))
 
     def with_last(self, sd: float, learned: bool) -> Self:
         """With another prior for the last column."""
@@ -148,7 +152,7 @@ class Paths:
             fade=np.array(self.fade),
             shifts=(self.shifts @ shift).astype(np.float32),
             wander=(self.wander @ wander).astype(np.float32),
-            step_sd=np.sqrt([own.sum(axis=1) / max(own.shape[1], 1) for own in variances]),
+            step_sd=np.sqrt([steps.sum(axis=1) / max(steps.shape[1], 1) for steps in variances]),
             season=(self.season @ sharp + self.waves @ wave).astype(np.float32),
             last_period=np.zeros(len(sd), dtype=np.int64),
             last_error=np.zeros(len(sd)),
@@ -184,7 +188,7 @@ class Baseline:
         change = usual_change(seen, target)
         has_own = groups > 1 and len(seen) >= FEWEST_OWN_ROWS * groups
         paths = [Paths.of(seen, calendar, own) for own in (False, True)[: moves * (1 + has_own)]]
-        moving = [own.terms(seen, change) for own in paths]
+        moving = [lines.terms(seen, change) for lines in paths]
         shared = [*columns, *moving[:1], Terms.of(ones, "intercept", level_sd)]
         own = [*moving[1:], Terms.of(ones * (groups > 1), "intercept", level_sd)]
         return cls(seen, target, ones[:, 0], Terms.joined(shared), Terms.joined(own), paths, None)

@@ -14,9 +14,9 @@ def evidence(media: Media, sizes: Floats, total: Floats) -> Floats:
     on the scale where that prior is normal. What only the other channels say of the `total`
     [draw] is no evidence for this one, so the prior is given that."""
     totals = np.quantile(total, (np.arange(TOTALS) + 0.5) / TOTALS)[:, None]
-    found = []
-    for medium, own in zip(media.channels, sizes, strict=True):
-        relative = medium.relative(own[None], totals)
+    lost = []
+    for medium, drawn in zip(media.channels, sizes, strict=True):
+        relative = medium.relative(drawn[None], totals)
         below = ndtr(medium.size.score(relative)).mean(axis=0)
-        found.append(1 - ndtri(np.clip(below, 1e-12, 1 - 1e-12)).var())
-    return np.clip(found, 0, 1)  # type: ignore[no-any-return]
+        lost.append(1 - ndtri(np.clip(below, 1e-12, 1 - 1e-12)).var())
+    return np.clip(lost, 0, 1)  # type: ignore[no-any-return]

@@ -95,9 +95,9 @@ class Gains:
             moving[:] = dynamics.moving + fade[now] ** 2 * (moving - dynamics.moving)
             with_lasting, with_moving = lasting + shared, moving + shared
             variance[now] = total = with_lasting + with_moving
-            shape[now] = own = 1 / (total + noise + total * noise + 1e-12)
-            gain[now] = with_lasting * own
-            learned = own * histories.counts[now] / (own + histories.counts[now])
+            shape[now] = size = 1 / (total + noise + total * noise + 1e-12)
+            gain[now] = with_lasting * size
+            learned = size * histories.counts[now] / (size + histories.counts[now])
             lasting -= learned * with_lasting**2
             shared -= learned * with_lasting * with_moving
             moving -= learned * with_moving**2
@@ -133,23 +133,23 @@ class Filtered:
     @property
     def log_likelihood(self) -> Floats:
         counts, shape, mean = self.gains.histories.counts, self.gains.shape, self.mean
-        found, some = -shape * np.log1p(mean / shape), counts[:, 0] > 0
+        log_chance, some = -shape * np.log1p(mean / shape), counts[:, 0] > 0
         counts, shape, mean = counts[some], shape[some], mean[some]
-        found[some] -= counts * np.log1p(shape / mean) + np.log(counts) + betaln(shape, counts)
-        return found
+        log_chance[some] -= counts * np.log1p(shape / mean) + np.log(counts) + betaln(shape, counts)
+        return log_chance
 
     def linearised(self) -> "Innovations":
         """Around the first variant."""
         gains, histories = self.gains, self.gains.histories
-        own = (histories.counts, histories.gaps, self.mean, self.level, self.lasting)
-        given = (*own, gains.fade, gains.shape, gains.lasting, gains.variance)
+        known = (histories.counts, histories.gaps, self.mean, self.level, self.lasting)
+        given = (*known, gains.fade, gains.shape, gains.lasting, gains.variance)
         by_row = histories.by_row(np.column_stack([each[:, 0] for each in given])).T
         counts, gaps, mean, level, lasting, fade, shape, gain, variance = by_row
         surprise, pull = (
             (counts - mean) / (shape + mean),
             (shape + counts) * mean / (shape + mean) ** 2,
         )
-        yields = [own * pull / (1 + own * surprise) for own in (gain, variance * shape)]
+        yields = [part * pull / (1 + part * surprise) for part in (gain, variance * shape)]
         follows = gaps > 0
         return Innovations(
             precision=mean / (1 + mean / shape),

@@ -43,7 +43,9 @@ class Measurements:
 
     @classmethod
     def none(cls, media: Media) -> Self:
-        return cls([sparse.csr_array((0, len(own.lagged))) for own in media.channels], np.empty(0))
+        return cls(
+            [sparse.csr_array((0, len(medium.lagged))) for medium in media.channels], np.empty(0)
+        )
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,11 @@ class Landmarks:
             norm = np.linalg.norm(term, axis=0) + 1e-300
             weight = np.repeat([1, PRIOR_WEIGHT], SNAPSHOTS) * sizes[index] / per_size / noise
             term *= np.maximum(weight, TOLERANCE / RELATIVE_TOLERANCE / norm)
-            chosen, own = _interpolation(term)
-            weight = medium.share_weight @ own
+            chosen, basis = _interpolation(term)
+            weight = medium.share_weight @ basis
             channels.append(replace(medium, lagged=medium.lagged[chosen], share_weight=weight))
-            curves.append(own[:rows])
-            measured.append(measurements.weights[index] @ own)
+            curves.append(basis[:rows])
+            measured.append(measurements.weights[index] @ basis)
         joined = np.hstack(curves)
         left = pilot.model.unexplained(np.c_[joined, pilot.baseline.target]) * learns
         root, response, rest = _compressed(left[:, :-1], left[:, -1])
@@ -115,6 +117,14 @@ class Landmarks:
         noise = _balanced(random.standard_normal((equations, -(-count // 2))))[:, :count]
         anchors = _balanced(random.standard_normal((len(self.mode), -(-count // 2))))[:, :count]
         return self.refits(anchors, noise)
+
+    def surprises(self) -> Floats:
+        """[measurement] How many sds each lies above what the data alone expect of it."""
+        if not len(self.measurements):
+            return np.empty(0)
+        normals = self.draws(np.random.default_rng(0), 200, measured=False)
+        expected = self.measured @ self.values(normals)
+        return (self.measurements - expected.mean(axis=1)) / np.sqrt(1 + expected.var(axis=1))  # type: ignore[no-any-return]
 
     def refits(self, anchors: Floats, noise: Floats | None = None) -> Floats:
         """[free score, draw] The modes under priors that are centred on `anchors`.
@@ -201,7 +211,7 @@ def _mode(pilot: Pilot, measurements: Measurements, learns: bool) -> tuple[Float
 
 def _interpolation(snapshots: Floats) -> tuple[Ints, Floats]:
     """Landmark rows, and the curves [row, landmark] that are 1 at one of them and 0 at the rest."""
-    squares, mixes = (own[..., ::-1] for own in np.linalg.eigh(snapshots.T @ snapshots))
+    squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(snapshots.T @ snapshots))
     if not squares[0] > 0:
         return np.zeros(1, dtype=np.int64), np.zeros((len(snapshots), 1))
     beyond = np.cumsum(squares[::-1])[::-1] / SNAPSHOTS

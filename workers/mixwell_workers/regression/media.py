@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from mixwell.models.kernels import Kernel
+from mixwell.models.saturations import Saturation
 from mixwell.panel.panel import Floats, Ints, Mask
-from mixwell_workers.features.lags import lag_weights
-from mixwell_workers.features.saturation import CURVES
 from mixwell_workers.regression.priors import (
     HALF_CORRELATION,
     TOTAL_SHARE,
@@ -35,7 +35,8 @@ class Medium:
     """[row, lag] Exposure, in multiples of its typical level."""
     share_weight: Floats
     """[row] Its share of the target is its effect summed with these weights."""
-    saturation: str
+    kernel: Kernel
+    curve: Saturation
     shape: ShapePrior
     on: PriorOn
     size: Law
@@ -43,15 +44,10 @@ class Medium:
     """Whether its size is in multiples of its `part` of the channels' total."""
     part: float = 1.0
 
-    def weights(self, shapes: Floats) -> Floats:
-        """[lag, draw] Not normalised."""
-        lags = self.lagged.shape[1]
-        delay = shapes[1] * (lags - 1) if self.shape.delay else None
-        return lag_weights(np.maximum(shapes[0], 1e-9), delay, lags)
-
     def term(self, shapes: Floats) -> tuple[Floats, Floats]:
         """[row, draw], and the factor [draw] from its coefficient to its size."""
-        weights, curve = self.weights(shapes), CURVES[self.saturation]
+        curve, lags = self.curve, self.lagged.shape[1]
+        weights = self.kernel.weights(shapes[0], shapes[1] * (lags - 1), lags)
         total = weights.sum(axis=0)
         term = curve(self.lagged @ (weights / total), *shapes[2:])
         if self.on == PriorOn.SHARE:
@@ -106,8 +102,8 @@ class Media:
     @cached_property
     def free(self) -> Ints:
         """The scores that anything depends on."""
-        own = [medium.free for medium in self.channels]
-        return np.flatnonzero(np.hstack([True, *own]))
+        masks = [medium.free for medium in self.channels]
+        return np.flatnonzero(np.hstack([True, *masks]))
 
     @property
     def size(self) -> int:
@@ -142,33 +138,33 @@ class Media:
         """Each channel with its own scores and the channels' total."""
         scores, total = self.scores(normals), self.total(normals)
         by_channel = scores[1:].reshape(len(self.channels), PER_CHANNEL, normals.shape[1])
-        return [(own, its, total) for own, its in zip(self.channels, by_channel, strict=True)]
+        return [(medium, its, total) for medium, its in zip(self.channels, by_channel, strict=True)]
 
     def effects(self, normals: Floats) -> list[Floats]:
         """For each channel, [row, draw]."""
-        return [medium.effect(*own) for medium, *own in self.each(normals)]
+        return [medium.effect(*given) for medium, *given in self.each(normals)]
 
     def shapes(self, normals: Floats) -> Floats:
         """[retention, relative delay, half or slope; channel; draw]"""
-        found = [medium.shape.at(scores[1:]) for medium, scores, _ in self.each(normals)]
-        return np.reshape(found, (len(found), 4, normals.shape[1])).swapaxes(0, 1)
+        by_channel = [medium.shape.at(scores[1:]) for medium, scores, _ in self.each(normals)]
+        return np.reshape(by_channel, (len(by_channel), 4, normals.shape[1])).swapaxes(0, 1)
 
     def sizes(self, normals: Floats) -> Floats:
         """[channel, draw]"""
-        found = [medium.sized(*own) for medium, *own in self.each(normals)]
-        return np.reshape(found, (len(found), normals.shape[1]))
+        by_channel = [medium.sized(*given) for medium, *given in self.each(normals)]
+        return np.reshape(by_channel, (len(by_channel), normals.shape[1]))
 
     def tangent(
         self, normals: Floats, rows: int, read: Callable[[int, Floats], Floats]
     ) -> tuple[Floats, Floats]:
         """The sum of the effects [row, draw], and its slopes [draw, row, normal].
 
-        `read` turns one channel's [its own row, anything] into [row, anything].
+        `read` turns one channel's [its given row, anything] into [row, anything].
         """
         draws = normals.shape[1]
         whole, slopes, first = np.zeros((rows, draws)), np.zeros((draws, rows, len(normals))), 1
-        for index, (medium, *own) in enumerate(self.each(normals)):
-            effect, moved = medium.tangent(*own)
+        for index, (medium, *given) in enumerate(self.each(normals)):
+            effect, moved = medium.tangent(*given)
             effect, count = read(index, effect), moved.shape[1]
             moved = read(index, moved.reshape(len(moved), -1)).reshape(rows, count, draws)
             whole += effect

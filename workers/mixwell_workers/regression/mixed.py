@@ -67,11 +67,13 @@ class Batch:
 def batches(group: Ints) -> list[Batch]:
     lengths = np.bincount(group)
     starts, octave = np.cumsum(lengths) - lengths, np.ceil(np.log2(lengths))
-    found = []
-    for groups in (np.flatnonzero(octave == own) for own in np.unique(octave)):
+    by_length = []
+    for groups in (np.flatnonzero(octave == band) for band in np.unique(octave)):
         place, last = np.arange(lengths[groups].max()), lengths[groups, None] - 1
-        found.append(Batch(groups, starts[groups, None] + np.minimum(place, last), place <= last))
-    return found
+        by_length.append(
+            Batch(groups, starts[groups, None] + np.minimum(place, last), place <= last)
+        )
+    return by_length
 
 
 class MixedModel:
@@ -134,6 +136,12 @@ class MixedModel:
         for batch in self._batches:
             batch.put(batch.of(own) @ coefficients.own[batch.groups], parts)
         return parts + shared @ coefficients.shared
+
+    @property
+    def covariance(self) -> Floats:
+        """[column, column] Of the shared coefficients' posterior."""
+        root = self._root * self._shared_sd[:, None]
+        return root @ root.T  # type: ignore[no-any-return]
 
     @cached_property
     def determined(self) -> tuple[Floats, Floats]:

@@ -82,21 +82,23 @@ class Pilot:
             (baseline.shared, shared[None], variances.shared.sd(baseline.shared)[None], ()),
             (baseline.own, own, variances.own_sd(baseline), baseline.seen.group_names),
         )
-        found = [paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)]
+        movements = [
+            paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)
+        ]
         last = np.flatnonzero(np.diff(baseline.seen.group, append=-1))
-        if found and len(found[-1].shifts) == len(last) and not baseline.errors:
-            found[-1] = replace(
-                found[-1],
+        if movements and len(movements[-1].shifts) == len(last) and not baseline.errors:
+            movements[-1] = replace(
+                movements[-1],
                 last_period=baseline.seen.period[last],
                 last_error=left[last],
                 autocorrelation=np.array(variances.autocorrelation),
             )
-        return found
+        return movements
 
     def _linearised(self) -> tuple[Floats, Floats]:
         """A target [row, 1] in which the channels are these columns times their normals."""
         effect, (slopes,) = self.media.tangent(
-            self.normals, self.rows, lambda _, own: own[: self.rows]
+            self.normals, self.rows, lambda _, values: values[: self.rows]
         )
         return self.baseline.target[:, None] - effect + slopes @ self.normals, slopes
 
@@ -151,12 +153,12 @@ class Pilot:
         for index, medium in enumerate(self.media.channels):
             if not medium.shape.delay:
                 continue
-            effects = [own[: self.rows] for own in self.media.effects(pilot.normals)]
+            effects = [effect[: self.rows] for effect in self.media.effects(pilot.normals)]
             rest = self.baseline.target[:, None] - sum(effects) + effects[index]
             scores = np.repeat(self.media.scores(pilot.normals), len(DELAYS_TRIED), axis=1)
-            own = scores[1 + PER_CHANNEL * index :][:PER_CHANNEL]
-            own[DELAY] = DELAYS_TRIED
-            term = medium.term(medium.shape.at(own[1:]))[0][: self.rows]
+            tried = scores[1 + PER_CHANNEL * index :][:PER_CHANNEL]
+            tried[DELAY] = DELAYS_TRIED
+            term = medium.term(medium.shape.at(tried[1:]))[0][: self.rows]
             left, terms = np.split(self.model.unexplained(np.hstack([rest, term])), [1], axis=1)
             explained = (left[:, 0] @ terms) ** 2 / ((terms**2).sum(axis=0) + 1e-30)
             best = int(np.argmax(explained - DELAYS_TRIED**2))

@@ -57,7 +57,7 @@ def _splits(panel: Panel) -> tuple[list[Mask], list[float]]:
     used = spend > 0
     unpriced = used & (panel.spend == panel.exposure[:, : len(spend)]).all(axis=0)
     named = np.array([bool(NOT_MONEY.search(n)) and not MONEY.search(n) for n in panel.paid], bool)
-    found = [(np.zeros(len(spend), dtype=bool), 1.0), (named & unpriced, NAMED_ODDS)]
+    readings = [(np.zeros(len(spend), dtype=bool), 1.0), (named & unpriced, NAMED_ODDS)]
     for least in np.unique(spend[used])[1:]:
         upper = spend >= least
         lower = used & ~upper
@@ -66,13 +66,13 @@ def _splits(panel: Panel) -> tuple[list[Mask], list[float]]:
         odds = 2 * wide * (lower.sum() / upper.sum()) ** 2
         fewer, more = sorted((upper, lower), key=np.count_nonzero)
         apart = fewer if unpriced[fewer].all() else more
-        found.append((apart, odds * unpriced[apart].all()))
+        readings.append((apart, odds * unpriced[apart].all()))
     kept = [
         (split, odds)
-        for split, odds in found[1:]
+        for split, odds in readings[1:]
         if odds > NEGLIGIBLE_ODDS and 0 < split.sum() < used.sum()
     ]
-    splits, all_odds = zip(found[0], *kept, strict=True)
+    splits, all_odds = zip(readings[0], *kept, strict=True)
     return list(splits), list(all_odds)
 
 

@@ -84,7 +84,10 @@ class ShapePrior:
 
     def at(self, scores: Floats) -> Floats:
         """[retention, delay as a part of the last lag, half or slope; draw] of the like scores."""
-        free = [law.at(own) if law else 0 * own for law, own in zip(self.laws, scores, strict=True)]
+        free = [
+            law.at(score) if law else 0 * score
+            for law, score in zip(self.laws, scores, strict=True)
+        ]
         lowest, highest = self.retention_range
         retention = lowest + (highest - lowest) * expit(free[0])
         return np.array([retention, expit(free[1]), *np.exp(np.clip(free[2:], -30, 30))])

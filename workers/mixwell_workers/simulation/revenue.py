@@ -57,14 +57,14 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
     may_be_useless = [name for name in CHANNELS if name not in PATTERNED[settings.pattern]]
     returns[CHANNELS.index(random.choice(may_be_useless))] = 0
     local = np.exp(random.normal(0, 0.2 if geos > 1 else 0, (len(CHANNELS), geos, 1)))
-    typical = [(own / size)[own > 0].mean() for own in spend]
+    typical = [(amounts / size)[amounts > 0].mean() for amounts in spend]
 
     def responses(scaled: Floats) -> Floats:
         """[channel, geo, week] Each channel's effect, up to a factor."""
         stock = np.stack(
             [
-                carried_over(own / size / usual, (1 - kept) * kept ** np.arange(WEEKS_BEFORE))
-                for own, usual, kept in zip(scaled, typical, retention, strict=True)
+                carried_over(amounts / size / usual, (1 - kept) * kept ** np.arange(WEEKS_BEFORE))
+                for amounts, usual, kept in zip(scaled, typical, retention, strict=True)
             ]
         )[:, :, WEEKS_BEFORE:]
         response = 1 - np.exp(-stock / bend[:, None, None])
@@ -97,8 +97,8 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
             "week": np.tile(FIRST_WEEK + np.timedelta64(7, "D") * np.arange(weeks), geos),
             "revenue": revenue.round(2),
             **{
-                name: own[:, WEEKS_BEFORE:].ravel()
-                for name, own in zip(CHANNELS, spend, strict=True)
+                name: amounts[:, WEEKS_BEFORE:].ravel()
+                for name, amounts in zip(CHANNELS, spend, strict=True)
             },
             "price": price.ravel(),
             "population": np.repeat(np.round(size * 1e6).astype(np.int64), weeks),

@@ -33,12 +33,12 @@ class Simulated:
         channels = [
             TrueChannel(
                 channel=name,
-                contribution=own,
-                roi=own / spend if (spend := float(self.table[name].sum())) else None,
-                effect_share=own / sum(gained) if sum(gained) else None,
+                contribution=added,
+                roi=added / spend if (spend := float(self.table[name].sum())) else None,
+                effect_share=added / sum(gained) if sum(gained) else None,
                 carryover=self.carryover.get(name),
             )
-            for name, own in zip(names, gained, strict=True)
+            for name, added in zip(names, gained, strict=True)
         ]
         return Truth(target=self.columns.target, parameters=self.parameters, channels=channels)
 

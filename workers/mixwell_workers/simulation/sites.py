@@ -146,12 +146,12 @@ def _curves(settings: SiteSimulation) -> tuple[dict[str, Floats], list[TrueParam
     """What a visit adds to the log rate at each lag."""
     curves, parameters = {}, []
     for name in CHANNELS:
-        own = {
+        shape = {
             part: getattr(settings, f"{name}_{part}") for part in ("effect", "retention", "delay")
         }
         lags = np.arange(settings.max_lag)
-        curves[name] = own["effect"] * own["retention"] ** ((lags - own["delay"]) ** 2)
-        parameters += [TrueParameter(name=part, term=name, value=own[part]) for part in own]
+        curves[name] = shape["effect"] * shape["retention"] ** ((lags - shape["delay"]) ** 2)
+        parameters += [TrueParameter(name=part, term=name, value=shape[part]) for part in shape]
     return curves, parameters
 
 

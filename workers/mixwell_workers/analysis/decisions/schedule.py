@@ -14,10 +14,11 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from mixwell.panel.panel import Floats, Ints, Mask
+from mixwell.planning.constraints import membership
 from mixwell.planning.visits import Visiting
-from mixwell_workers.analysis.decisions.forecast import numbered
+from mixwell_workers.analysis.decisions.forecast import numbered, row_means
 from mixwell_workers.analysis.decisions.separable import SOLVER_OPTIONS
-from mixwell_workers.analysis.model import FittedModel, in_blocks
+from mixwell_workers.analysis.model import FittedModel
 
 MOST_SCHEDULES, MOST_GROUP_SCHEDULES = 1_024, 5_000
 MOST_ROUNDS = 10
@@ -46,9 +47,9 @@ class Scheduler:
         periods = int(place.max()) + 1
         self.usage = sparse.vstack(
             [
-                _membership(self.kind, kinds),
-                _membership(place * kinds + self.kind, periods * kinds),
-                _membership(self.group * kinds + self.kind, self.groups * kinds),
+                membership(self.kind, kinds),
+                membership(place * kinds + self.kind, periods * kinds),
+                membership(self.group * kinds + self.kind, self.groups * kinds),
             ],
             format="csr",
         )
@@ -72,9 +73,9 @@ class Scheduler:
         group = self.visiting.situation.panel.group[self.valued]
         values = np.array([np.bincount(group, self._means(own), self.groups) for own in patterns])
         # An option is one pattern in one group.
-        cells = _membership(self.group, self.groups).T
+        cells = membership(self.group, self.groups).T
         changes = sparse.hstack([sparse.diags_array(own) @ cells for own in patterns], format="csr")
-        once = _membership(np.tile(np.arange(self.groups), len(patterns)), self.groups)
+        once = membership(np.tile(np.arange(self.groups), len(patterns)), self.groups)
         gains = (values - values[0]).ravel()
         return self._chosen(patterns[0], changes, gains, [LinearConstraint(once, ub=1)])
 
@@ -87,11 +88,11 @@ class Scheduler:
             progress(done / MOST_ROUNDS)
             before = means.sum()
             cell, steps, gains = self._single_changes(schedule, means)
-            changes = _membership(cell, len(schedule)) @ sparse.diags_array(steps)
-            once = LinearConstraint(_membership(cell, len(schedule)), ub=1)
+            changes = membership(cell, len(schedule)) @ sparse.diags_array(steps)
+            once = LinearConstraint(membership(cell, len(schedule)), ub=1)
             # Changes within one group overlap, so fewer are tried until they bring a gain.
             while most_changes:
-                few = LinearConstraint(_membership(self.group[cell], self.groups), ub=most_changes)
+                few = LinearConstraint(membership(self.group[cell], self.groups), ub=most_changes)
                 proposal = self._chosen(schedule, changes, gains, [once, few])
                 if np.array_equal(proposal, schedule):
                     break
@@ -114,12 +115,8 @@ class Scheduler:
     def _means(self, schedule: Floats) -> Floats:
         """[valued row] The mean target times its value."""
         plan = self.visiting.plan(schedule.reshape(-1, len(self.visiting.channels)))
-        predictor, unscaled = self.model.on(plan), np.ones((1, len(plan.channels)))
-
-        def mean(block: Ints) -> Floats:
-            return next(predictor.expected(block, unscaled)).mean(axis=1) * plan.value[block]  # type: ignore[no-any-return]
-
-        return np.concatenate(list(in_blocks(predictor.block_rows, self.valued, self.cores, mean)))
+        means = row_means(self.model, plan, self.valued, cores=self.cores)[0]
+        return means * plan.value[self.valued]  # type: ignore[no-any-return]
 
     def _single_changes(self, schedule: Floats, means: Floats) -> tuple[Ints, Floats, Floats]:
         """The cell, the step and the gain of every change of one cell alone.
@@ -163,9 +160,3 @@ class Scheduler:
             options=dict(SOLVER_OPTIONS),
         )
         return schedule if found.x is None else schedule + changes @ found.x.round()
-
-
-def _membership(owner: Ints, owners: int) -> sparse.csr_array:
-    """[owner, item] 1 where the item is that owner's."""
-    items = np.arange(len(owner))
-    return sparse.csr_array((np.ones(len(owner)), (owner, items)), shape=(owners, len(owner)))

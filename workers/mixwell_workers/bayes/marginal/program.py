@@ -1,4 +1,4 @@
-"""What `amounts.stan` is given, and where its chains start."""
+"""What `marginal.stan` is given, and where its chains start."""
 
 from itertools import pairwise
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from mixwell.panel.panel import Floats
-from mixwell_workers.bayes.amounts.problem import Problem
-from mixwell_workers.bayes.priors import shape_data, unbounded_fraction
+from mixwell_workers.bayes.problem import Problem
 from mixwell_workers.bayes.sampling import Program
+from mixwell_workers.bayes.shapes import channel_data, shape_parameters
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.priors import (
     MULTIPLIER,
@@ -29,10 +29,12 @@ DISPERSION = 0.7
 KNEE, LEAK, STRAIGHT = 1.0, 0.1, 1e3
 
 
-def amounts_program(problem: Problem, landmarks: Landmarks, random: np.random.Generator) -> Program:
+def marginal_program(
+    problem: Problem, landmarks: Landmarks, random: np.random.Generator
+) -> Program:
     mode, spread = landmarks.mode, landmarks.spread
     around = mode + spread @ np.random.default_rng(0).standard_normal((len(mode), GUESSES))
-    data = _model(problem, landmarks) | _steer(problem, landmarks, around)
+    data = _model(problem, landmarks, around) | _steer(problem, landmarks)
     # Small steps give the slopes of the change of variables, and so the covariance after it.
     here, *moved = _joined(_sampled(data, landmarks, mode + np.c_[0 * mode, 1e-3 * spread])).T
     slopes = (np.array(moved) - here) / 1e-3
@@ -42,21 +44,25 @@ def amounts_program(problem: Problem, landmarks: Landmarks, random: np.random.Ge
     chains = problem.design.model.chains
     luck = DISPERSION * random.standard_normal((len(mode), chains))
     starts = _sampled(data, landmarks, mode + spread @ luck)
-    points = [{k: own[..., at] for k, own in starts.items() if own.size} for at in range(chains)]
-    return Program("amounts", data, points, (metric + metric.T) / 2, len(metric))
+    points = [
+        {k: values[..., at] for k, values in starts.items() if values.size} for at in range(chains)
+    ]
+    return Program("marginal", data, points, (metric + metric.T) / 2, len(metric))
 
 
-def _model(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
+def _model(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, Any]:
     design, channels = problem.design, landmarks.media.channels
     lags, is_known = design.structure.max_lag, bool(landmarks.pilot.baseline.errors)
-    data = shape_data(design, problem.priors)
+    data = channel_data(design, problem.priors, landmarks.media.shapes(around))
     for index, medium in enumerate(channels):
         if medium.pooled:
             data["size_prior"][index] = 0, medium.part
     return data | {
         "landmarks": landmarks.ends[-1],
         "ends": landmarks.ends,
-        "lagged_exposure": np.vstack([np.empty((0, lags)), *(own.lagged for own in channels)]).T,
+        "lagged_exposure": np.vstack(
+            [np.empty((0, lags)), *(medium.lagged for medium in channels)]
+        ).T,
         "N": KNOWN_NOISE if is_known else landmarks.pilot.rows * (not design.model.prior_only),
         "equations": len(landmarks.response),
         "root_columns": landmarks.root.T,
@@ -65,8 +71,8 @@ def _model(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
         "tests": len(landmarks.measurements),
         "test_columns": landmarks.measured.T,
         "lift": landmarks.measurements,
-        "share_weight": np.concatenate([[], *(own.share_weight for own in channels)]),
-        "pooled": [int(own.pooled) for own in channels],
+        "share_weight": np.concatenate([[], *(medium.share_weight for medium in channels)]),
+        "pooled": [int(medium.pooled) for medium in channels],
         "total_prior": TOTAL_SHARE,
         "total_slack": TOTAL_SLACK,
         "multiplier_prior": list(MULTIPLIER.values()),
@@ -74,7 +80,7 @@ def _model(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
     }
 
 
-def _steer(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, Any]:
+def _steer(problem: Problem, landmarks: Landmarks) -> dict[str, Any]:
     ends, root = landmarks.ends, np.vstack([landmarks.root, landmarks.measured])
     widest = int(np.diff(ends).max(initial=1))
     visibility = np.zeros((ends[-1], widest))
@@ -83,17 +89,13 @@ def _steer(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, 
         visibility[first : first + len(triangle), : last - first] = VISIBLE * triangle
     # A signed, stated prior has no knee, so its ramp is as good as straight.
     leak = np.array(
-        [0 if own.positive else LEAK if own.pooled else STRAIGHT for own in problem.priors]
+        [0 if prior.positive else LEAK if prior.pooled else STRAIGHT for prior in problem.priors]
     )
-    fractions = landmarks.media.shapes(around)[:2]
-    scales = np.clip(np.quantile(-np.log1p(-fractions.clip(0, 0.99)), 0.7, axis=-1), 1e-4, 1)
     return {
         "widest": widest,
         "visibility_columns": visibility.T,
         "leak": leak,
-        "softness": KNEE / (1 + leak),
-        "retention_scale": scales[0],
-        "delay_scale": scales[1],
+        "knee": KNEE / (1 + leak),
     }
 
 
@@ -105,7 +107,6 @@ def _sampled(data: dict[str, Any], landmarks: Landmarks, normals: Floats) -> dic
         media.sizes(normals),
         media.shapes(normals),
     )
-    retention, delay, half, slope = shapes
     unbounded = np.empty_like(sizes)
     for index, medium in enumerate(media.channels):
         term, per_size = medium.term(shapes[:, index])
@@ -113,17 +114,13 @@ def _sampled(data: dict[str, Any], landmarks: Landmarks, normals: Floats) -> dic
         root = data["visibility_columns"].T[ends[index] : ends[index + 1], : len(term)]
         precision = ((root @ term * (scale / per_size)) ** 2).sum(axis=0)
         relative = medium.relative(sizes[index], total) / (1 if medium.pooled else scale)
-        ramp = relative * np.sqrt(1 + precision) / data["softness"][index]
+        ramp = relative * np.sqrt(1 + precision) / data["knee"][index]
         unbounded[index] = _unramped(ramp, data["leak"][index])
-    has = {name: data[f"{name}_slot"] > 0 for name in ("delay", "half", "slope")}
     return {
         "log_total": np.log(total),
         "log_noise": 0 * total,
         "unbounded_size": unbounded,
-        "unbounded_retention": unbounded_fraction(retention, data["retention_scale"][:, None]),
-        "unbounded_delay": unbounded_fraction(delay, data["delay_scale"][:, None])[has["delay"]],
-        "log_half": np.log(half[has["half"]]),
-        "log_slope": np.log(slope[has["slope"]]),
+        **shape_parameters(data, shapes),
     }
 
 

@@ -11,12 +11,11 @@ from scipy.stats import t as student_t
 
 from mixwell.panel.panel import Floats
 from mixwell.schemas.bayes import LiftTest
-from mixwell.schemas.columns import Channel
-from mixwell_workers.bayes.amounts.levels import GroupLevels
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import ChannelPrior, channel_priors, share_weights
 from mixwell_workers.regression import counts
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
+from mixwell_workers.regression.dynamics import ABSENT, Process
 from mixwell_workers.regression.landmarks import Measurements
 from mixwell_workers.regression.media import Media, Medium
 from mixwell_workers.regression.pilot import Pilot
@@ -26,6 +25,7 @@ from mixwell_workers.regression.variances import Noise
 
 # A factor on every row's variance that leaves the baseline at its prior.
 IGNORED = 1e16
+STEERING_EFFORT = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,6 @@ class Problem:
     pilot: Pilot
     apart: list[str]
     """The channels that seem to be in other units than the rest."""
-    tests: list[LiftTest]
     measurements: Measurements
     centres: Floats
     """[design's column] What was taken off each."""
@@ -43,24 +42,27 @@ class Problem:
     """[design's column, then the intercept] The pilot's coefficients are departures from these."""
 
     @classmethod
-    def of(cls, design: Design, channels: list[Channel]) -> Self:
-        model, priors = design.model, channel_priors(design, channels)
+    def of(cls, design: Design) -> Self:
+        model, priors = design.model, channel_priors(design)
         baseline, centres, prior_means = _baseline(design)
         tests = design.lift_tests
         media, measurements = _media(design, priors, tests)
         is_correlated = bool(model.autocorrelation) and not model.is_count
         noise = Noise(is_correlated, model.likelihood == "student_t", by_group=True)
         pilot = Pilot.guessed(baseline, media, noise)
-        pooled = learn_pooled(pilot, design.whole, effort=float(not model.prior_only))
-        pilot = _with_random_slopes(pooled.pilot) if model.random_slopes else pooled.pilot
+        effort = STEERING_EFFORT if model.has_fixed_levels else 1
+        pooled = learn_pooled(pilot, design.whole, 0 if model.prior_only else effort)
+        # The joint program samples the groups' own slopes, so its pilot can do without them.
+        has_slopes = model.random_slopes and not model.has_fixed_levels
+        pilot = _with_random_slopes(pooled.pilot) if has_slopes else pooled.pilot
         if model.prior_only:
             ignored = np.full(pilot.rows, IGNORED)
             pilot = replace(pilot, variances=replace(pilot.variances, outlying=ignored))
-        elif model.random_slopes:
+        elif has_slopes:
             pilot = pilot.learned()
         if isinstance(pilot.baseline, counts.CountBaseline) and tests:
             measurements = _on_log_scale(design, pilot, pilot.baseline, measurements)
-        return cls(design, priors, pilot, pooled.apart, tests, measurements, centres, prior_means)
+        return cls(design, priors, pilot, pooled.apart, measurements, centres, prior_means)
 
     @property
     def own_effects(self) -> slice:
@@ -87,13 +89,11 @@ def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
         prior_means[-1], centres[:count] = level, seen.controls.mean(axis=0)
     controls = Terms.of(seen.controls - centres[:count], "control", sd)
     known = controls.columns @ prior_means[:count] + prior_means[-1]
+    usual = Terms.of(means, "group_mean", control_sd(means, means, spread))
     if design.model.is_count:
-        return _count_baseline(design, controls, known), centres, prior_means
-    columns = [
-        controls,
-        calendar_terms(seen, target, calendar),
-        Terms.of(means, "group_mean", control_sd(means, means, spread)),
-    ]
+        columns = [controls, counts.calendar_terms(seen, calendar), usual]
+        return _count_baseline(design, columns, known), centres, prior_means
+    columns = [controls, calendar_terms(seen, target, calendar), usual]
     baseline = Baseline.of(seen, target, calendar, columns, moves=True)
     shared, own = baseline.shared, baseline.own
     if stated.intercept:
@@ -107,11 +107,12 @@ def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
     return replace(baseline, target=target - known, shared=shared, own=own), centres, prior_means
 
 
-def _count_baseline(design: Design, controls: Terms, known: Floats) -> Baseline:
+def _count_baseline(design: Design, columns: list[Terms], known: Floats) -> Baseline:
     seen, model, calendar = design.panel, design.model, design.structure.calendar
-    stated, priors = model.priors, {}
+    stated = model.priors
+    priors = {} if model.follows_levels else {"moving": ABSENT, "pool": ABSENT}
     if model.likelihood == "poisson":
-        priors["dispersion"] = counts.ABSENT
+        priors["dispersion"] = ABSENT
     elif stated.dispersion:
         priors["dispersion"] = stated.dispersion.log_moments
     if stated.group_sd:
@@ -119,14 +120,17 @@ def _count_baseline(design: Design, controls: Terms, known: Floats) -> Baseline:
         shape = brentq(lambda shape: polygamma(1, shape) - mean**2, 1e-9, 1e30, maxiter=500)
         priors["lasting"] = (-np.log(shape), 2 * sd / mean)
     exposure = design.timeline.values[design.timeline.slot]
-    usual = counts.usual_exposure(seen, exposure[:, : None if model.group_means else 0])
+    usual = counts.usual_exposure(
+        seen, exposure[:, : None if model.group_means and model.follows_levels else 0]
+    )
     baseline = counts.CountBaseline.around(
         seen,
         np.log(design.multiplier) + known,
         calendar,
-        [controls, counts.calendar_terms(seen, calendar)],
-        counts.Process.guessed(seen, calendar, priors),
+        columns,
+        Process.guessed(seen, calendar, priors),
         usual,
+        model.follows_levels,
     )
     if not stated.intercept:
         return baseline
@@ -143,25 +147,34 @@ def _media(
     channels, weights = [], []
     for index, (prior, form) in enumerate(zip(priors, structure.channels, strict=True)):
         lagged = [timeline.lagged(index, order)]
-        lit, dark = np.zeros((len(tests), len(order))), []
+        as_run, dark = np.zeros((len(tests), len(order))), []
         for place, test in enumerate(tests):
             if test.channel == whole.channels[index]:
                 rows = whole.rows_in(test, test.groups)
                 lagged.append(design.dark(test))
-                lit[place] = (worth * rows)[order] / test.standard_error
+                as_run[place] = (worth * rows)[order] / test.standard_error
                 dark.append(np.outer(np.arange(len(tests)) == place, -worth[rows]))
                 dark[-1] /= test.standard_error
-        weights.append(sparse.csr_array(np.hstack([lit, *dark])))
+        weights.append(sparse.csr_array(np.hstack([as_run, *dark])))
         share = np.r_[share_weights(design, whole)[order], np.zeros(sum(map(len, lagged[1:])))]
         shape = ShapePrior(
             Law.logit_beta(*prior.retention),
-            Law.logit_beta(*prior.delay) if form.delayed else None,
-            Law.normal(*prior.half) if form.hill else None,
+            Law.logit_beta(*prior.delay) if form.carryover.peaks_late else None,
+            Law.normal(*prior.half) if form.curve.bends else None,
             Law.normal(*HILL_SLOPE) if form.free_slope else None,
         )
         law = multiplier(prior.positive) if prior.pooled else _stated(prior)
         channels.append(
-            Medium(np.vstack(lagged), share, form.saturation, shape, prior.on, law, prior.pooled)
+            Medium(
+                np.vstack(lagged),
+                share,
+                form.carryover,
+                form.curve,
+                shape,
+                prior.on,
+                law,
+                prior.pooled,
+            )
         )
     lifts = np.array([test.lift / test.standard_error for test in tests])
     return Media(channels), Measurements(weights, lifts)
@@ -171,9 +184,9 @@ def _on_log_scale(
     design: Design, pilot: Pilot, baseline: counts.CountBaseline, tests: Measurements
 ) -> Measurements:
     """Tests of counts, each linearised where its channel would bring just what was measured."""
-    weights, values = [own.toarray() for own in tests.weights], tests.values.copy()
-    pool = baseline.process.waiting(baseline.process.estimate[:, None])[:, 0]
-    moved = GroupLevels.means(baseline) / design.multiplier / (1 + pool / np.exp(baseline.channels))
+    weights, values = [rows.toarray() for rows in tests.weights], tests.values.copy()
+    pool = baseline.process.fitted_waiting
+    moved = baseline.means / design.multiplier / (1 + pool / np.exp(baseline.channels))
     darks = [len(design.whole)] * len(weights)
     for place, test in enumerate(design.lift_tests):
         channel, rows = design.panel.channels.index(test.channel), design.tested(test)
@@ -189,7 +202,7 @@ def _on_log_scale(
             size += min((lift - worth.sum() + slopes.sum()) / (slopes @ change), 1 / change.max())
         weights[channel][place, rows], weights[channel][place, dark] = slopes, -slopes
         values[place] += size * slopes @ change - lift
-    return Measurements([sparse.csr_array(own) for own in weights], values)
+    return Measurements([sparse.csr_array(rows) for rows in weights], values)
 
 
 def _stated(prior: ChannelPrior) -> Law:

@@ -32,9 +32,9 @@ class Jumps:
         landmarks, channels = self.landmarks, self.landmarks.media.channels
         effects = landmarks.media.at(sizes, shapes)[0]
         for index in [at for at, medium in enumerate(channels) if medium.shape.delay]:
-            own = slice(*landmarks.ends[index : index + 2])
-            effects[own] = 0
-            root, tested = landmarks.root[:, own], landmarks.measured[:, own]
+            span = slice(*landmarks.ends[index : index + 2])
+            effects[span] = 0
+            root, tested = landmarks.root[:, span], landmarks.measured[:, span]
             weight = np.exp(-2 * self.log_noise)
             pull = root.T @ (landmarks.response[:, None] - landmarks.root @ effects) * weight
             pull += tested.T @ (landmarks.measurements[:, None] - landmarks.measured @ effects)
@@ -43,7 +43,7 @@ class Jumps:
             )
             channel.move(sizes[index], shapes[:, index], random)
             term, per_size = channels[index].term(shapes[:, index])
-            effects[own] = term * sizes[index] / per_size
+            effects[span] = term * sizes[index] / per_size
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class _Channel:
         mean, sd, evidence = self._conditional(self._placed(typical, centres), pooled=True)
         chance = (1 - EVENLY_SPREAD) * softmax(evidence) + EVENLY_SPREAD / len(evidence)
         laws = zip(prior.laws[:2], shape, strict=False)
-        places = np.array([ndtr(law.score(logit(own))) for law, own in laws if law])
+        places = np.array([ndtr(law.score(logit(value))) for law, value in laws if law])
         cell = np.ravel_multi_index(tuple((places * GRID).astype(int)), GRID[:, 0], mode="clip")
         standing = self._weight(size, self._conditional(shape)[2]) - np.log(chance[cell])
         for _ in range(SWEEPS):
@@ -95,7 +95,9 @@ class _Channel:
         """The size's mean and sd under that normal, and the log evidence for the shape. With
         `pooled`, the shapes are not the draws', and are judged at the draws' mean."""
         given = (self.pull, self.weight, *self._normal_prior())
-        pull, weight, mean, sd = (own.mean(-1, keepdims=True) if pooled else own for own in given)
+        pull, weight, mean, sd = (
+            values.mean(-1, keepdims=True) if pooled else values for values in given
+        )
         term, per_size = self.medium.term(shape)
         term /= per_size
         precision = weight * ((self.root @ term) ** 2).sum(0) + ((self.tested @ term) ** 2).sum(0)

@@ -1,11 +1,11 @@
-"""What a fit of amounts leaves unexplained, and how its lift tests compare with the data."""
+"""What a fit leaves unexplained."""
 
 import numpy as np
 
 from mixwell.panel.panel import Floats
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.fitted import FittedRows
-from mixwell_workers.bayes.amounts.problem import Problem
+from mixwell_workers.bayes.problem import Problem
 from mixwell_workers.bayes.residuals import (
     LEADS,
     autocorrelation_check,
@@ -29,19 +29,10 @@ def residual_checks(
     known = pilot.model.unexplained(pilot.terms(landmarks.mode))
     scores = []
     for channel in range(len(design.panel.channels)):
-        own = pilot.model.unexplained(design.around_now(channel, LEADS))
-        present, future = np.c_[known, own[:, : -len(LEADS)]], own[:, -len(LEADS) :]
+        exposure = pilot.model.unexplained(design.around_now(channel, LEADS))
+        present, future = np.c_[known, exposure[:, : -len(LEADS)]], exposure[:, -len(LEADS) :]
         present /= np.linalg.norm(present, axis=0) + 1e-300
         surprise = future - present @ np.linalg.lstsq(present, future, rcond=1e-8)[0]
         size = np.linalg.norm(surprise, axis=0) + 1e-6 * np.linalg.norm(future, axis=0) + 1e-300
         scores.append(np.abs(left[:, 0] @ surprise / size).max())
     return [*checks, future_exposure_check(design, scores)]
-
-
-def lift_surprises(landmarks: Landmarks) -> Floats:
-    """[test] How many sds each lies above what the data alone would have expected of it."""
-    if not len(landmarks.measurements):
-        return np.empty(0)
-    normals = landmarks.draws(np.random.default_rng(0), 200, measured=False)
-    expected = landmarks.measured @ landmarks.values(normals)
-    return (landmarks.measurements - expected.mean(axis=1)) / np.sqrt(1 + expected.var(axis=1))  # type: ignore[no-any-return]

@@ -1,5 +1,5 @@
-"""The posterior for amounts. CmdStan draws the channels, and given each of those draws, the
-baseline has a normal posterior that is drawn directly."""
+"""CmdStan draws the channels. Given each of those draws, the baseline has
+a normal posterior that is drawn directly."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,50 +8,59 @@ from time import perf_counter
 import numpy as np
 
 from mixwell.panel.panel import Floats, Ints
-from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.checks import units_check
-from mixwell_workers.bayes.amounts.checks import lift_surprises, residual_checks
-from mixwell_workers.bayes.amounts.jumps import Jumps
-from mixwell_workers.bayes.amounts.levels import GroupLevels
-from mixwell_workers.bayes.amounts.problem import Problem
-from mixwell_workers.bayes.amounts.program import amounts_program
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.marginal.checks import residual_checks
+from mixwell_workers.bayes.marginal.group_tests import GroupTests
+from mixwell_workers.bayes.marginal.levels import GroupLevels
+from mixwell_workers.bayes.marginal.program import marginal_program
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Posterior, merged, predicting_draws
+from mixwell_workers.bayes.problem import Problem
 from mixwell_workers.bayes.sampling import Sampler
+from mixwell_workers.bayes.shapes import sampled_shapes
 from mixwell_workers.regression.counts import CountBaseline
 from mixwell_workers.regression.evidence import evidence
+from mixwell_workers.regression.jumps import Jumps
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.mixed import Coefficients
 from mixwell_workers.regression.variances import DEGREES
 from mixwell_workers.work import Workspace
 
-JUDGED = ("channel_size", "retention", "relative_delay", "log_half", "log_slope", "log_noise")
+JUDGED = ("channel_size", "retention", "log_half", "log_slope", "log_noise")
 
 
-def sample_amounts(design: Design, request: FitRequest, workspace: Workspace) -> Posterior:
-    started, random = perf_counter(), np.random.default_rng(request.seed)
-    problem = Problem.of(design, request.columns.all_channels)
+def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterior:
+    started, random = perf_counter(), np.random.default_rng(seed)
+    problem = Problem.of(design)
     landmarks = Landmarks.of(problem.pilot, problem.measurements, not design.model.prior_only)
-    by_group = _tests_by_group(problem, landmarks)
-    common_effects = _without_own_effects(problem, landmarks, by_group)
-    program = amounts_program(problem, common_effects, random)
-    program = replace(program, refined=partial(_jumped, problem, common_effects, random))
+    by_group = GroupTests(problem, landmarks)
+    tests_see_groups = design.model.random_slopes and len(landmarks.measurements) > 0
+    common_effects = by_group.integrated_out() if tests_see_groups else landmarks
+    program = marginal_program(problem, common_effects, random)
+    program = replace(program, refined=partial(_jumped, common_effects, random))
     prepared = perf_counter()
 
     def judge(values: Values) -> Convergence:
-        own = [values[name].reshape(*values["lp__"].shape, -1) for name in JUDGED if name in values]
-        return Convergence.of(np.concatenate(own, axis=-1).transpose(2, 0, 1))
+        judged = [
+            values[name].reshape(*values["lp__"].shape, -1) for name in JUDGED if name in values
+        ]
+        judged += (
+            [values["relative_delay"][..., program.data["delay_slot"] > 0]]
+            if problem.priors
+            else []
+        )
+        return Convergence.of(np.concatenate(judged, axis=-1).transpose(2, 0, 1))
 
     sampled = Sampler(program, design.model, judge, random, workspace).sample()
     values, count = sampled.values, sampled.values["lp__"].size
-    sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(problem, values)
+    sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(values)
     effects, per_size = landmarks.media.at(sizes, shapes)
     drawn = landmarks.baseline(effects, random, problem.own_effects)
-    if by_group.size:
-        drawn = _held_to_tests(landmarks, by_group, effects, drawn, random)
+    if tests_see_groups:
+        drawn = by_group.held_to(effects, drawn, random)
     draws = _draws(problem, drawn, sizes, shapes, per_size, merged(values, "log_noise"), random)
     kept = predicting_draws(design, count)
     total = np.exp(merged(values, "log_total"))
@@ -75,24 +84,21 @@ def sample_amounts(design: Design, request: FitRequest, workspace: Workspace) ->
         levels=levels,
         silences=silences,
         evidence=evidence(landmarks.media, sizes, total),
-        lift_surprises=lift_surprises(landmarks),
+        lift_surprises=landmarks.surprises(),
         checks=units_check(problem.apart),
         residual_checks=partial(residual_checks, problem, landmarks, effects.mean(axis=1)),
         timings={"rough_fit": prepared - started, "sampling": perf_counter() - prepared},
     )
 
 
-def _jumped(
-    problem: Problem, landmarks: Landmarks, random: np.random.Generator, values: Values
-) -> Values:
-    if "relative_delay" not in values:
+def _jumped(landmarks: Landmarks, random: np.random.Generator, values: Values) -> Values:
+    if "unbounded_delay" not in values:
         return values
-    sizes, shapes = merged(values, "channel_size").copy(), sampled_shapes(problem, values)
+    sizes, shapes = merged(values, "channel_size").copy(), sampled_shapes(values)
     total, log_noise = np.exp(merged(values, "log_total")), merged(values, "log_noise")
     Jumps(landmarks, total, log_noise).move(sizes, shapes, random)
-    delayed = [bool(medium.shape.delay) for medium in landmarks.media.channels]
-    moved = {"channel_size": sizes, "retention": shapes[0], "relative_delay": shapes[1, delayed]}
-    return values | {name: own.T.reshape(values[name].shape) for name, own in moved.items()}
+    moved = {"channel_size": sizes, "retention": shapes[0], "relative_delay": shapes[1]}
+    return values | {name: draws.T.reshape(values[name].shape) for name, draws in moved.items()}
 
 
 def _added(landmarks: Landmarks, effects: Floats, drawn: Coefficients, draws: Ints) -> Floats:
@@ -101,17 +107,6 @@ def _added(landmarks: Landmarks, effects: Floats, drawn: Coefficients, draws: In
     for index in range(own.shape[1] - 1):
         added += own[:, [index]] * drawn.own[:, index, draws][landmarks.pilot.baseline.seen.group]
     return added
-
-
-def sampled_shapes(problem: Problem, values: Values) -> Floats:
-    """[retention, relative delay, half or slope; channel; draw]"""
-    channels = problem.pilot.media.channels
-    shapes = np.ones((4, len(channels), values["lp__"].size))
-    for index, name in enumerate(("retention", "relative_delay", "log_half", "log_slope")):
-        own = merged(values, name, 0)
-        has = [bool(medium.shape.laws[index]) for medium in channels]
-        shapes[index, has] = np.exp(own) if name.startswith("log") else own
-    return shapes
 
 
 def _draws(
@@ -162,57 +157,4 @@ def _draws(
         shape=shapes * np.array([1, design.structure.max_lag - 1, 1, 1])[:, None, None],
         noise=noise,
         future_bend=random.normal(0, pilot.bend_sd, count),
-    )
-
-
-def _tests_by_group(problem: Problem, landmarks: Landmarks) -> Floats:
-    """[test, group, channel] What a group's own departure from a size adds to each lift test."""
-    design, media = problem.design, problem.pilot.media
-    tests, groups = len(landmarks.measurements), design.panel.group_names
-    found = np.zeros((tests * design.model.random_slopes, len(groups), len(media.channels)))
-    for index, (medium, scores, _) in enumerate(media.each(problem.pilot.normals)):
-        if found.size:
-            term, per_size = medium.term(medium.shape.at(scores[1:]))
-            own = (test for test in problem.tests if test.channel == design.panel.channels[index])
-            group: Ints = np.concatenate(
-                [
-                    design.panel.group,
-                    np.zeros(len(design.whole) - len(design.panel), dtype=np.int64),
-                    *(design.panel.group[design.tested(test)] for test in own),
-                ]
-            )
-            by_row = problem.measurements.weights[index].toarray() * (term[:, 0] / per_size)
-            found[..., index] = [np.bincount(group, row, len(groups)) for row in by_row]
-    return found
-
-
-def _without_own_effects(problem: Problem, landmarks: Landmarks, by_group: Floats) -> Landmarks:
-    """Lift tests see the groups' own effects too, which are integrated out of them."""
-    if not by_group.size:
-        return landmarks
-    own = problem.own_effects
-    solved = np.tensordot(by_group, landmarks.solved.own[:, own][:, :-1], 2)
-    luck = problem.pilot.model.deviations(np.random.default_rng(0), 2000, own).own[:, :-1]
-    covariance = np.eye(len(by_group)) + np.cov(np.tensordot(by_group, luck, 2))
-    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
-    measured, values = landmarks.measured - solved[:, :-1], landmarks.measurements - solved[:, -1]
-    return replace(landmarks, measured=whiten @ measured, measurements=whiten @ values)
-
-
-def _held_to_tests(
-    landmarks: Landmarks,
-    by_group: Floats,
-    effects: Floats,
-    drawn: Coefficients,
-    random: np.random.Generator,
-) -> Coefficients:
-    """Draws given the target become draws given the lift tests too, by Matheron's rule."""
-    own = slice(-drawn.own.shape[1], None)
-    luck = landmarks.pilot.model.deviations(np.random.default_rng(0), 2000, own)
-    seen = np.tensordot(by_group, luck.own[:, :-1], 2)
-    missed = landmarks.measurements[:, None] - landmarks.measured @ effects
-    missed += random.standard_normal(missed.shape) - np.tensordot(by_group, drawn.own[:, :-1], 2)
-    step = np.linalg.solve(np.eye(len(seen)) + np.cov(seen), missed) / seen.shape[1]
-    return Coefficients(
-        drawn.shared + luck.shared @ seen.T @ step, drawn.own + luck.own @ seen.T @ step
     )

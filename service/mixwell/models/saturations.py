@@ -9,14 +9,24 @@ from mixwell.panel.panel import Floats
 
 
 @dataclass(frozen=True)
-class Curve:
+class Saturation:
     """A function of (stock / half) to a power. Stock is [row, draw], and the others are [draw]."""
 
+    code: int
+    """Its number in `saturation.stan`."""
+    bends: bool
+    """Whether it has a half point, and may have a slope."""
     of_power: Callable[[Floats, Floats], Floats]
     """Takes that power, which it may overwrite, and the half point."""
 
     def __call__(self, stock: Floats, half: Floats, slope: Floats) -> Floats:
         return self.of_power(_power(stock, half, slope), half)
+
+    def relative(self, stock: Floats, half: Floats, slope: Floats) -> Floats:
+        """0 with no stock, and 1 at the typical stock."""
+        values = self(stock, half, slope)
+        values /= self(np.ones_like(half), half, slope)
+        return values
 
     def scaled(
         self, stock: Floats, unscaled: Floats | None, half: Floats, slope: Floats
@@ -60,4 +70,9 @@ def _logarithmic(power: Floats, bend: Floats) -> Floats:
     return power
 
 
-CURVES = {"none": Curve(_straight), "hill": Curve(_hill), "log": Curve(_logarithmic)}
+SATURATIONS = {
+    "none": Saturation(1, False, _straight),
+    "hill": Saturation(2, True, _hill),
+    # The forest's alone, for counts.
+    "log": Saturation(0, True, _logarithmic),
+}

@@ -12,7 +12,6 @@ from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.features.levels import Levels, log_gamma_moments, log_sd
 from mixwell_workers.regression.counts import CountBaseline
-from mixwell_workers.regression.filtering import Dynamics, Filtered, Gains, Histories
 
 CELLS = 2_000_000
 # Prior log odds that a group stopped with its last event, and that it never had any to give.
@@ -27,25 +26,24 @@ class GroupLevels:
     channels: Callable[[Ints], Floats]
     """What they add to the log rate [row, draw] in these draws."""
 
-    @classmethod
-    def means(cls, baseline: CountBaseline) -> Floats:
-        """[row] The expected counts, given all of them."""
-        own = cls(baseline, np.empty(0), np.zeros_like)
-        return own._rates * own._filtered.last[0, baseline.seen.group, 0] * np.exp(own._path)  # type: ignore[no-any-return]
-
     def completed(
         self, draws: Draws, common: Floats, has_dispersion: bool, random: np.random.Generator
     ) -> Draws:
         """With the groups' intercepts: gamma posteriors, given the paths of their levels."""
         seen, process, count = self.baseline.seen, self.baseline.process, self.shared.shape[1]
-        path, shape = np.exp(self._path)[:, None], 1 / self._dynamics.lasting
+        path, shape = np.exp(self.baseline.path)[:, None], 1 / self.baseline.process.fitted.lasting
         expected = self._in_turn(np.arange(count), lambda rates: self._sums(rates * path))
         events = self._sums(seen.target[:, None])
-        worth = 1 / (1 + self._dynamics.dispersion * events / np.bincount(seen.group)[:, None])
+        worth = 1 / (
+            1 + self.baseline.process.fitted.dispersion * events / np.bincount(seen.group)[:, None]
+        )
         drawn = random.standard_gamma(shape + worth * events, expected.shape)
         own = np.log(drawn + 1e-30) - np.log(shape + worth * expected)
 
-        root, dynamics = np.linalg.cholesky(np.linalg.inv(process.precision)), self._dynamics
+        root, dynamics = (
+            np.linalg.cholesky(np.linalg.inv(process.precision)),
+            self.baseline.process.fitted,
+        )
         luck = root @ random.standard_normal((len(root), count))
         whole = dynamics.lasting + dynamics.moving
         spread = whole * np.exp((dynamics.lasting * luck[0] + dynamics.moving * luck[1]) / whole)
@@ -60,7 +58,11 @@ class GroupLevels:
 
     def levels(self, own: Floats, kept: Ints, random: np.random.Generator) -> Levels:
         """In the `kept` draws, where the groups' intercepts are `own` above the common one."""
-        seen, gains, dynamics = self.baseline.seen, self._gains, self._dynamics
+        seen, gains, dynamics = (
+            self.baseline.seen,
+            self.baseline.filtered.gains,
+            self.baseline.process.fitted,
+        )
         means = self._in_turn(kept, lambda rates: gains.filtered(rates).last)
         lasting, shared, moving = gains.last
         # Lognormals with the filter's means and correlation.
@@ -78,7 +80,7 @@ class GroupLevels:
         return Levels(
             groups=np.array(seen.group_names, dtype=str),
             span=span,
-            past=np.interp(np.arange(lengths.sum()), places, self._path).astype(np.float32),
+            past=np.interp(np.arange(lengths.sum()), places, self.baseline.path).astype(np.float32),
             present=np.array([usual - own, now - usual], dtype=np.float32),
             variances=np.r_[dynamics.lasting, dynamics.moving],
             retention=dynamics.retention[0],
@@ -87,13 +89,17 @@ class GroupLevels:
 
     def silences(self) -> pl.DataFrame:
         """Each group's last event, and the probability that it will have no more."""
-        seen, filtered, rows = self.baseline.seen, self._filtered, np.arange(len(self._path))
+        seen, filtered, rows = (
+            self.baseline.seen,
+            self.baseline.filtered,
+            np.arange(len(self.baseline.path)),
+        )
         last_event = np.maximum.reduceat(np.where(seen.target > 0, rows, -1), self._first)
         is_silent = rows > last_event[seen.group]
         fit = filtered.gains.histories.by_row(filtered.log_likelihood)[:, 0]
         # A group that never had an event is judged against those that do: a gamma of one more.
-        shape = 1 / self._dynamics.lasting + 1
-        if_typical = -shape * np.log1p(self._sums(self._rates) / shape)
+        shape = 1 / self.baseline.process.fitted.lasting + 1
+        if_typical = -shape * np.log1p(self._sums(self.baseline.rates) / shape)
         odds = np.where(last_event < 0, DORMANT - if_typical, STOPPED - self._sums(fit * is_silent))
         has_run = is_silent[self._last]
         return pl.DataFrame(
@@ -105,12 +111,12 @@ class GroupLevels:
 
     def _in_turn(self, draws: Ints, work: Callable[[Floats], Floats]) -> Floats:
         """Applies `work` to the rates [row, draw] at a level of 1, a few draws at a time."""
-        baseline, found = self.baseline, []
-        pool = baseline.process.waiting(baseline.process.estimate[:, None])
-        for own in np.array_split(draws, len(draws) * len(pool) // CELLS + 1):
-            rates = np.exp(baseline.offset[:, None] + baseline.columns @ self.shared[:, own])
-            found.append(work(rates * (np.exp(self.channels(own)) + pool)))
-        return np.concatenate(found, axis=-1)
+        baseline, parts = self.baseline, []
+        pool = baseline.process.fitted_waiting[:, None]
+        for some in np.array_split(draws, len(draws) * len(pool) // CELLS + 1):
+            rates = np.exp(baseline.offset[:, None] + baseline.columns @ self.shared[:, some])
+            parts.append(work(rates * (np.exp(self.channels(some)) + pool)))
+        return np.concatenate(parts, axis=-1)
 
     def _sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self._first)
@@ -122,35 +128,3 @@ class GroupLevels:
     @property
     def _last(self) -> Ints:
         return np.r_[self._first[1:], len(self.baseline.seen)] - 1  # type: ignore[no-any-return]
-
-    @cached_property
-    def _dynamics(self) -> Dynamics:
-        return self.baseline.process.dynamics(self.baseline.process.estimate[:, None])
-
-    @cached_property
-    def _gains(self) -> Gains:
-        return Gains.of(self.baseline.process.histories, self._dynamics)
-
-    @cached_property
-    def _rates(self) -> Floats:
-        """[row]"""
-        return self.baseline.rates
-
-    @cached_property
-    def _filtered(self) -> Filtered:
-        return self._gains.filtered(self._rates[:, None])
-
-    @cached_property
-    def _path(self) -> Floats:
-        """[row] The log of the level over its lasting part, from the counts before, in and after
-        the row."""
-        seen, dynamics = self.baseline.seen, self._dynamics
-        rates = self._rates[:, None] * self._filtered.last[0][seen.group]
-        precision, pull = -1 / dynamics.moving, np.zeros_like(rates)
-        for histories in (self._gains.histories, Histories.of(seen, backwards=True)):
-            gains = Gains.of(histories, dynamics._replace(lasting=np.zeros(1)))
-            precision = precision + histories.by_row(1 / gains.variance)
-            pull += histories.by_row(np.log(gains.filtered(rates).level) / gains.variance)
-        mean = rates * np.exp(pull / precision)
-        shape = precision * (1 + dynamics.dispersion * mean)
-        return (pull / precision + np.log((shape + seen.target[:, None]) / (shape + mean)))[:, 0]  # type: ignore[no-any-return]

@@ -1,0 +1,70 @@
+"""Carryover kernels: how a period's exposure is spread over the lags that follow it.
+
+Each has a retention, from 0 to 1, for how slowly it fades. One that can peak late has a delay too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from mixwell.ingest.periods import Frequency
+from mixwell.panel.panel import Floats
+from mixwell.schemas.priors import Belief
+
+BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    code: int
+    """Its number in `carryover.stan`."""
+    peaks_late: bool
+    formula: Callable[[Floats, Floats, Floats], Floats]
+    """Of the retention [draw], the delay [draw] and the lags [lag, 1]. It is 1 at the peak."""
+    retention_at: Callable[[Floats], Floats]
+    """The retention at which the weight halves in so many periods after the peak."""
+    prior: Callable[[Frequency], Belief]
+    """The Bayesian family's default for the retention."""
+    searched: Callable[[Frequency], tuple[float, float]]
+    """The forest's."""
+
+    def weights(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
+        """[lag, draw] Not normalised."""
+        return self.formula(retention, delay, np.arange(max_lag, dtype=float)[:, None])
+
+    def normalised(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
+        """[lag, draw] They add up to 1, so steady exposure has the same stock at any retention."""
+        weights = self.weights(retention, delay, max_lag)
+        return weights / weights.sum(axis=0)  # type: ignore[no-any-return]
+
+
+def _geometric_prior(frequency: Frequency) -> Belief:
+    by_period = {"day": (0.55, 0.24), "week": (0.3, 0.2), "period": (0.3, 0.2)}
+    mean, sd = by_period.get(frequency, (0.2, 0.16))
+    return Belief(mean=mean, sd=sd)
+
+
+KERNELS = {
+    "geometric": Kernel(
+        code=1,
+        peaks_late=False,
+        formula=lambda retention, delay, lags: retention**lags,
+        retention_at=lambda half_life: 0.5 ** (1 / half_life),
+        prior=_geometric_prior,
+        searched=lambda frequency: (
+            0.0,
+            {"day": 0.9, "week": 0.8, "period": 0.8}.get(frequency, 0.6),
+        ),
+    ),
+    "delayed": Kernel(
+        code=2,
+        peaks_late=True,
+        # The floor keeps a peak between two lags from having no weight at all.
+        formula=lambda retention, delay, lags: np.maximum(retention, 1e-9) ** (lags - delay) ** 2,
+        retention_at=lambda half_life: 0.5 ** (1 / half_life**2),
+        prior=lambda frequency: BETA_4_2,
+        searched=lambda frequency: (0.05, 0.95),
+    ),
+}

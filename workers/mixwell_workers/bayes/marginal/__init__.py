@@ -1,0 +1,1 @@
+"""Fits whose baseline is integrated out: amounts, and counts whose levels move."""
