@@ -18,7 +18,9 @@ def main():
         article = api.simulate()
         path = saved_csv(api, article, folder)
         for likelihood in ("poisson", "negative_binomial"):
-            seconds, summary = timed_fit(api, article, likelihood=likelihood, draws=1000)
+            seconds, summary = timed_fit(
+                api, article, likelihood=likelihood, draws=1000, autocorrelation=False
+            )
             run_peer("pymc_counts.py", path, likelihood, 10)  # Warms its compile cache.
             peer = run_peer("pymc_counts.py", path, likelihood, 1000)
             ess = least_ess(summary)
@@ -34,13 +36,14 @@ def main():
 def hard_cases(api):
     usual = None
     for label, settings in (
+        ("plain random intercept", {}),
         ("defaults", {}),
         *((f"no MSL effect, seed {n}", {"msl_effect": 0, "seed": n}) for n in (9, 1, 2, 3)),
         ("ten times the sites", {"sites": 1000}),
     ):
         dataset = api.simulate(**settings)
         with peak_memory() as peak:
-            seconds, summary = timed_fit(api, dataset)
+            seconds, summary = timed_fit(api, dataset, autocorrelation="plain" not in label)
         usual = usual or seconds
         msl = summary["channels"][1]["roi"]
         print(

@@ -115,3 +115,13 @@ def test_a_precise_lift_test_of_counts_is_met():
     test = {"channel": "cra", "start": 1, "end": 60, "lift": lift, "standard_error": lift / 200}
     found = channels(fit(made.table, COLUMNS, lift_tests=[test]))["cra"].contribution
     assert found.mean == pytest.approx(lift, rel=0.04)
+
+
+def test_a_mistyped_count_is_named():
+    table = trial(sites=10, intercept=-1).table
+    typed = table.with_columns(table["screens"].clone().scatter(100, 500))
+    request = FitRequest(dataset_id="x", columns=COLUMNS, model={"family": "bayes"})
+    assert not prepare(table, request).warnings
+    assert [(found.code, found.row) for found in prepare(typed, request).warnings] == [
+        ("outlier", 101)
+    ]

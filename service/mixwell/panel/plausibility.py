@@ -64,7 +64,10 @@ def _check_cost(roles: Roles, name: str, cost: str) -> None:
 def _warn_of_outlier(roles: Roles, name: str, values: Floats, group: Ints) -> None:
     """Values are compared in their own group's units, and zeros are left out."""
     rows = np.flatnonzero(np.nan_to_num(values))
-    if len(np.unique(values[rows])) < FEWEST_DISTINCT:
+    distinct = np.unique(values[rows])
+    # A few levels, such as prices, say little of what is usual. Small counts do.
+    are_counts = len(rows) > FEWEST_DISTINCT and np.isin((1, 2, 3), distinct).all()
+    if len(distinct) < FEWEST_DISTINCT and not are_counts:
         return
     frame = pl.DataFrame({"group": group[rows], "size": np.abs(values[rows])})
     usual = frame.select(pl.col("size").median().over("group")).to_series().to_numpy()
