@@ -74,10 +74,12 @@ class Case:
         spend = np.vstack([self.spend[: self.past], calendar, 0 * self.spend[:CARRYOVER]])
         return self.world.effects(spend)[self.past :].sum()
 
-    def best_calendar(self, current):
-        """The true optimum for the same budget, with each channel within half of its own spend,
-        and no week above the channel's largest."""
+    def best_calendar(self, current, channels):
+        """The true optimum for the same budget, with no week above the channel's largest. Each
+        channel may move by half of its spend, or as far as the allocation let it."""
         totals, unit = current.sum(axis=0), current.mean()
+        low = np.minimum(0.5 * totals, [own.min for own in channels])
+        high = np.maximum(1.5 * totals, [own.max for own in channels])
         most = np.maximum(self.spend[: self.past].max(axis=0), current)
         by_channel = np.tile(np.eye(len(totals)), AHEAD)
         found = minimize(
@@ -86,11 +88,12 @@ class Case:
             method="SLSQP",
             bounds=np.c_[0 * most.ravel(), most.ravel() / unit],
             constraints=[
-                LinearConstraint(by_channel, 0.5 * totals / unit, 1.5 * totals / unit + 1e-9),
+                LinearConstraint(by_channel, low / unit, high / unit + 1e-9),
                 LinearConstraint(np.ones(current.size), current.size, current.size),
             ],
             options={"maxiter": 300, "ftol": 1e-5},
         )
+        assert found.success, found.message
         return found.x.reshape(current.shape) * unit
 
 
@@ -118,9 +121,8 @@ def figures(case, with_optimum):
             case.effect(case.calendar(result)) - case.effect(current)
         ) / current.sum()
     if with_optimum:
-        found["best"] = (
-            case.effect(case.best_calendar(current)) - case.effect(current)
-        ) / current.sum()
+        best = case.best_calendar(current, result.summary.channels)
+        found["best"] = (case.effect(best) - case.effect(current)) / current.sum()
     return found
 
 
@@ -138,10 +140,10 @@ def report(kind, family, seeds, folder):
         )
     if "best" in table.columns:
         won = 100 * table["flighting: true"] / table["best"]
-        print(f"  flighting wins {mean_and_error(won.to_numpy(), 0)}% of the true best gain")
+        span = f"from {won.min():.0f} to {won.max():.0f}"
+        print(f"  flighting wins {mean_and_error(won.to_numpy(), 0)}% of the true best, {span}")
     ratio = table["flighting: seconds"] / table["horizon: seconds"]
     print(f"  flighting takes {ratio.median():.1f} times as long, and at most {ratio.max():.1f}")
-    return table
 
 
 def main():

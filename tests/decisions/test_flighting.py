@@ -82,9 +82,10 @@ def test_the_frontier_is_what_allocations_of_those_budgets_find(shop):
     asked = {"horizon": 8, "count_after_end": False}
     frontier = shop.allocation(**asked).tables["frontier"]
     assert frontier.height == 7 and frontier["gain"].is_sorted()
-    for spend, gain in frontier["spend", "gain"][[0, 5]].rows():
+    for spend, gain, scaled in frontier["spend", "gain", "gain_from_budget"][[0, 5]].rows():
         found = shop.allocation(budget=spend, **asked).summary
         assert gain == pytest.approx(found.gain.mean, abs=0.05 * found.gain_from_mix.mean)
+        assert scaled == pytest.approx(found.gain_from_budget.mean)
 
 
 def test_flighting_beats_a_plain_split_in_truth_and_equals_the_scenario_of_its_plan(revenue):

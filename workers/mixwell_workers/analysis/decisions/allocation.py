@@ -145,8 +145,12 @@ def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Fo
 def _pro_rata(spending: Spending, total: float) -> Panel:
     if np.isclose(total, spending.current.sum(), rtol=1e-9, atol=0):
         return spending.situation.panel
+    return spending.plan(_mix(spending) * total)
+
+
+def _mix(spending: Spending) -> Floats:
     mix = spending.current if spending.current.any() else spending.usual
-    return spending.plan(mix * total / mix.sum())
+    return mix / (mix.sum() or 1)  # type: ignore[no-any-return]
 
 
 def _frontier(
@@ -156,7 +160,7 @@ def _frontier(
     spends = np.sum(plans, axis=1)
     totals = np.array([search.ascent.draws(own)[0] for own in plans])
     gains = band(totals - current, interval)
-    scaled = [outcomes.within(_pro_rata(spending, own)) - current for own in spends]
+    scaled = Response(outcomes, spending, False).means(np.outer(spends, _mix(spending)))
     returns = np.array([search.returns(own).mean() for own in plans])
     return pl.DataFrame(
         {
@@ -165,7 +169,9 @@ def _frontier(
             "gain": gains["mean"],
             "gain_lower": gains["lower"],
             "gain_upper": gains["upper"],
-            "gain_from_budget": np.mean(scaled, axis=1),
+            "gain_from_budget": np.where(
+                np.isclose(scaled, current.mean(), rtol=1e-9), 0, scaled - current.mean()
+            ),
             "roi": pl.Series(returns / np.where(spends > 0, spends, np.nan), nan_to_null=True),
         }
     )

@@ -51,7 +51,7 @@ class Forecast:
 
         misses = np.zeros((len(plan), 0)) if misses is None else misses
         replays = misses.shape[1]
-        mix = np.random.default_rng(seed).standard_normal((replays, model.draws))
+        mix = np.random.default_rng(seed).spawn(1)[0].standard_normal((replays, model.draws))
         floor = 0 if replays and np.nanmin(plan.target) >= 0 else -np.inf
 
         def predict(block: Ints) -> tuple[Floats, list[tuple[Ints, Floats]]]:
