@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
 from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.bayes.model import Draws
@@ -14,8 +13,9 @@ from mixwell_workers.features.levels import Levels, log_gamma_moments, log_sd
 from mixwell_workers.regression.counts import CountBaseline
 
 CELLS = 2_000_000
-# Prior log odds that a group stopped with its last event, and that it never had any to give.
-STOPPED, DORMANT = -2.5, -1.4
+# Guesses at the chance of stopping in a week, and of never having an event. Each is one case.
+WEEKLY_STOP, DORMANT = 0.001, 0.05
+ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -95,17 +95,29 @@ class GroupLevels:
             np.arange(len(self.baseline.path)),
         )
         last_event = np.maximum.reduceat(np.where(seen.target > 0, rows, -1), self._first)
-        is_silent = rows > last_event[seen.group]
-        fit = filtered.gains.histories.by_row(filtered.log_likelihood)[:, 0]
+        is_silent, never = rows > last_event[seen.group], last_event < 0
+        # How much likelier a group's silence is, had it stopped at any time since its last event.
+        fit = filtered.gains.histories.by_row(filtered.log_likelihood)[:, 0] * is_silent
+        running = np.cumsum(fit)
+        since = running[self._last][seen.group] - running + fit
+        if_stopped = self._sums(np.exp(np.minimum(-since, 50)) * is_silent)
         # A group that never had an event is judged against those that do: a gamma of one more.
         shape = 1 / self.baseline.process.fitted.lasting + 1
-        if_typical = -shape * np.log1p(self._sums(self.baseline.rates) / shape)
-        odds = np.where(last_event < 0, DORMANT - if_typical, STOPPED - self._sums(fit * is_silent))
-        has_run = is_silent[self._last]
+        if_dormant = np.exp(
+            np.minimum(shape * np.log1p(self._sums(self.baseline.rates) / shape), 50)
+        )
+        # The other groups show how common both are.
+        guess = WEEKLY_STOP * self.baseline.process.weeks
+        hazard, dormant = guess, DORMANT
+        for _ in range(ROUNDS):
+            odds = np.where(never, dormant / (1 - dormant) * if_dormant, hazard * if_stopped)
+            stopped = odds / (1 + odds)
+            hazard = (stopped[~never].sum() + 1) / (len(rows) + 1 / guess)
+            dormant = (stopped[never].sum() + 1) / (len(never) + 1 / DORMANT)
         return pl.DataFrame(
             {
-                "last_event": pl.Series(seen.time[last_event]).set(pl.Series(last_event < 0), None),
-                "probability_stopped": expit(odds) * has_run,
+                "last_event": pl.Series(seen.time[last_event]).set(pl.Series(never), None),
+                "probability_stopped": stopped,
             }
         )
 
