@@ -1,6 +1,11 @@
+import json
+
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
+from mixwell import Client, RefusedError
+from mixwell.cli import app
 from mixwell.planning.batches import prepare_batch
 from mixwell.schemas.batches import BatchRequest
 from tests.decisions.memory import sources
@@ -96,3 +101,19 @@ def test_a_fits_own_rows_bound_the_splits():
     request["fit"]["where"] = {"region": "north"}
     children = prepare_batch(BatchRequest(**request), sources(data=table)).children
     assert [(own.name, own.problems) for own in children] == [("p000", []), ("p002", [])]
+
+
+def test_a_cancelled_batch_is_finished_from_the_command_line_and_refreshed_from_python(stack):
+    client = Client(stack)
+    dataset = client.upload(TABLE.head(60))
+    first = client.batch(dataset, "product", COLUMNS, BRIEF, name="Stopped", seed=3)
+    first.cancel()
+    words = ["rerun", "Stopped", "--no-report", "--json", "--url", stack]
+    again = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
+    assert [own["state"] for own in again["summary"]["fits"]] == ["succeeded"]
+    (split,) = client.refresh(again["id"], dataset).summary.fits
+    fit = client.get_fit(split.id).summary
+    assert (fit.request.seed, fit.refresh.actual, fit.refresh.new_rows) == (3, None, 0)
+    assert [own.reestimated for own in fit.refresh.channels] == pytest.approx([0, 0], abs=1e-6)
+    with pytest.raises(RefusedError, match="nothing to run again"):
+        client.rerun(again["id"])
