@@ -64,7 +64,8 @@ def test_make_demo_writes_a_report_that_shows_the_truth(tmp_path):
 def test_the_trial_tutorial_ends_with_the_schedule_that_it_asks_for(tmp_path, stack):
     printed = follow(blocks("docs/tutorial-trial-sites.md"), tmp_path, MIXWELL_URL=stack)
 
-    assert "The chance of reaching 1,150 `screens` by period 63" in printed
+    assert "The chance of reaching 1,580 `screens` by 2025-03-24" in printed
+    assert "Probably stopped" in printed
     visits = pl.read_csv(tmp_path / "schedule/tables/plan.csv")
     assert visits["optimal"].sum() == 120
     assert visits.group_by("time").agg(pl.sum("optimal"))["optimal"].max() <= 12
