@@ -15,12 +15,12 @@ from fastapi import Depends, Header, Path, Query, Request
 from starlette.requests import ClientDisconnect
 
 from mixwell.api.computing.pool import Pool
-from mixwell.api.holdings import Holdings
 from mixwell.api.turns import Turns
 from mixwell.api.watcher import Watcher
 from mixwell.store import Store
 from mixwell.store.broker import Broker
 from mixwell.store.errors import UnavailableError
+from mixwell.store.holdings import Holdings
 from mixwell.store.records import JobRecord
 
 Value = TypeVar("Value")

@@ -11,7 +11,6 @@ from fastapi.concurrency import run_in_threadpool
 from mixwell.api.context import Caller, DatasetId, Key
 from mixwell.api.downloads import TABLE, TableFormat, table_response
 from mixwell.api.errors import responses
-from mixwell.api.holdings import Holdings
 from mixwell.api.uploads import Upload, new_dataset, read_upload, spool
 from mixwell.panel.combining.exports import Stored
 from mixwell.panel.combining.joining import combine
@@ -19,6 +18,7 @@ from mixwell.panel.events import build_panel
 from mixwell.schemas.datasets import CombineRequest, PanelRequest
 from mixwell.schemas.jobs import Dataset
 from mixwell.store import datasets, removal
+from mixwell.store.holdings import Holdings
 from mixwell.store.records import DatasetRecord
 
 uploads = APIRouter(prefix="/datasets", tags=["datasets"])

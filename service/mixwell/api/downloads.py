@@ -10,9 +10,9 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from mixwell.api.context import Arguments, Caller
-from mixwell.api.holdings import Holdings
 from mixwell.ingest.export import write_table
 from mixwell.schemas.jobs import Format
+from mixwell.store.holdings import Holdings
 
 _MEDIA_TYPES = {
     "json": "application/json",

@@ -6,11 +6,11 @@ from fastapi import APIRouter
 
 from mixwell.api.context import Caller
 from mixwell.api.errors import responses
-from mixwell.api.holdings import Holdings
 from mixwell.api.submission import body_of
 from mixwell.kinds import KINDS
 from mixwell.planning.fits import prepare_fit
 from mixwell.schemas.fits import FitCheck, FitSubmission
+from mixwell.store.holdings import Holdings
 
 router = APIRouter(prefix="/fits", tags=["fits"])
 

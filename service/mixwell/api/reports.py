@@ -10,7 +10,6 @@ from fastapi.responses import HTMLResponse
 from mixwell.api.context import Caller, JobId
 from mixwell.api.downloads import download
 from mixwell.api.errors import responses
-from mixwell.api.holdings import Holdings
 from mixwell.ingest.findings import listed
 from mixwell.report import vega
 from mixwell.report.drawing import draw
@@ -18,6 +17,7 @@ from mixwell.report.kinds import report_of
 from mixwell.report.page import POLICY, page
 from mixwell.schemas.charts import ChartFormat, ChartLink, Charts
 from mixwell.store.errors import NotFoundError
+from mixwell.store.holdings import Holdings
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["reports"], responses=responses(404, 409))
 

@@ -11,13 +11,13 @@ from fastapi import APIRouter, Depends, Path, Response
 from mixwell.api.context import Caller, JobId
 from mixwell.api.downloads import TABLE, TableFormat, attachment, download, table_response
 from mixwell.api.errors import responses
-from mixwell.api.holdings import Holdings
 from mixwell.kinds import KINDS, load
 from mixwell.report.workbook.sheets import write_workbook
 from mixwell.schemas.jobs import TableLink, Tables
 from mixwell.schemas.results import Curves, Shares
 from mixwell.store import outputs
 from mixwell.store.errors import NotFoundError
+from mixwell.store.holdings import Holdings
 
 AnySummary = reduce(or_, (load(kind.summary) for kind in KINDS.values()))
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

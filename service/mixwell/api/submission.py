@@ -12,7 +12,6 @@ from fastapi.concurrency import run_in_threadpool
 from mixwell import logs
 from mixwell.api.context import Caller, Key, Wait
 from mixwell.api.errors import responses
-from mixwell.api.holdings import Holdings
 from mixwell.kinds import KINDS, Kind, load
 from mixwell.planning.sources import Child
 from mixwell.schemas.jobs import Job, JobError
@@ -20,6 +19,7 @@ from mixwell.schemas.names import Named
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.store import jobs
 from mixwell.store.errors import UnavailableError
+from mixwell.store.holdings import Holdings
 from mixwell.store.records import JobRecord
 from mixwell.store.sweep import republish
 

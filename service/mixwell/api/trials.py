@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from mixwell.api.context import Caller, JobId
-from mixwell.api.holdings import Holdings
 from mixwell.api.submission import SUBMITS, Submit
 from mixwell.kinds import KINDS
 from mixwell.models.trials import trial_request
@@ -13,6 +12,7 @@ from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.jobs import Job
 from mixwell.schemas.results import FitSummary
 from mixwell.store.errors import NotFoundError
+from mixwell.store.holdings import Holdings
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["fits"])
 

@@ -14,13 +14,13 @@ from pydantic import Field
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from mixwell.api.holdings import Holdings
 from mixwell.ingest.reading import read_table
 from mixwell.schemas.datasets import Description, UploadOptions
 from mixwell.schemas.names import MOST_LABELS
 from mixwell.schemas.problems import invalid
 from mixwell.store import datasets
 from mixwell.store.errors import MalformedError
+from mixwell.store.holdings import Holdings
 from mixwell.store.records import DatasetRecord
 
 _PIECE_BYTES = 2**20

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mixwell.api.holdings import Holdings
 from mixwell.ingest.description import describe
 from mixwell.planning.sources import Sources, StoredFit
 from mixwell.schemas.jobs import Job
 from mixwell.schemas.truth import Truth
 from mixwell.store import Store, datasets
+from mixwell.store.holdings import Holdings
 from mixwell.store.records import DatasetRecord
 
 

@@ -20,11 +20,11 @@ import psutil
 
 from mixwell import memory
 from mixwell.api.computing.process import Process, Source
-from mixwell.api.holdings import Holdings
 from mixwell.api.turns import Turns
 from mixwell.ingest.limits import TooLargeError
 from mixwell.settings import MB, Settings
 from mixwell.store.errors import UnavailableError
+from mixwell.store.holdings import Holdings
 
 Value = TypeVar("Value")
 

@@ -17,13 +17,13 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from mixwell import logs
-from mixwell.api.holdings import Holdings
 from mixwell.forking import Forker, move_in, new_child
 from mixwell.guardian import guarded_group, kill_group
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.settings import Settings
 from mixwell.store import open_store
 from mixwell.store.errors import RefusedError, UnavailableError
+from mixwell.store.holdings import Holdings
 
 _FORESEEN = (InvalidInputError, RefusedError, UnavailableError, MemoryError, OSError)
 

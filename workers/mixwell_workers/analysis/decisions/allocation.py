@@ -150,7 +150,7 @@ def _pro_rata(spending: Spending, total: float) -> Panel:
 
 def _mix(spending: Spending) -> Floats:
     mix = spending.current if spending.current.any() else spending.usual
-    return mix / (mix.sum() or 1)  # type: ignore[no-any-return]
+    return mix / (mix.sum() or 1)
 
 
 def _frontier(
