@@ -6,10 +6,13 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from mixwell.planning.scenarios import prepare_scenario
 from mixwell.report.opening import opening
 from mixwell.schemas.problems import InvalidInputError
 from mixwell.schemas.results import Check, Health
+from mixwell.schemas.scenarios import ScenarioRequest
 from mixwell.schemas.simulations import RevenueSimulation, SiteSimulation
+from mixwell_workers.analysis.decisions.forecast import assumption_errors
 from mixwell_workers.simulation.generate import simulate
 from tests.decisions.conftest import same
 
@@ -69,11 +72,13 @@ def test_doubt_about_assumptions_widens_the_interval_until_the_user_settles_them
     future = built.tables["future"]
     only_price, settled = shop.scenario(future, horizon=13), shop.scenario(future)
     widths = [width(own.summary.total) for own in (built, only_price, settled)]
-    assert widths[0] > widths[1] > 1.05 * widths[2]
+    assert widths[0] > 1.5 * widths[1] > 1.5 * widths[2]
+    request = ScenarioRequest(fit_id="fit", dataset_id="plan", horizon=13)
+    misses = assumption_errors(shop.model, prepare_scenario(request, shop.sources(plan=future)))
     # The simulator's price: sd 0.5 and autocorrelation 0.7, at 6% of the baseline a unit.
     lags = np.abs(np.subtract.outer(*[np.arange(13)] * 2))
-    true = 3.29 * 0.06 * 0.75 * shop.past["revenue"].mean() * 0.5 * np.sqrt((0.7**lags).sum())
-    assert np.sqrt(widths[1] ** 2 - widths[2] ** 2) == pytest.approx(true, rel=0.5)
+    true = 0.06 * 0.75 * shop.past["revenue"].mean() * 0.5 * np.sqrt((0.7**lags).sum())
+    assert np.sqrt(np.mean(misses.sum(axis=0) ** 2)) == pytest.approx(true, rel=0.5)
 
 
 def test_a_partial_plan_changes_only_the_cells_that_it_has(shop):

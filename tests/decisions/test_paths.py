@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from mixwell.planning.paths import Cycles, control_path, spend_path
+from mixwell.planning.paths import Cycles, control_path, origins, spend_path
 
 WEEKLY = Cycles(13, (52,), None)
 WEEKS = np.arange(169.0)
@@ -66,6 +67,16 @@ def test_over_many_series_the_chosen_path_is_nearly_as_good_as_the_right_one():
         assert np.mean((ahead - series[:, -13:]) ** 2) < 1.3 * np.mean(
             (right - series[:, -13:]) ** 2
         )
+
+
+def test_over_many_series_past_errors_are_as_large_as_the_coming_ones():
+    series = lfilter([1], [1, -0.7], np.random.default_rng(0).standard_normal((120, 169)))
+    past, coming = [], []
+    for own in series:
+        path = control_path(own[None, :-13], WEEKLY, False)
+        past += [np.subtract(*path.replay(start, 13)).sum() for start in origins(156, 13, 12)]
+        coming.append(path.ahead(13).sum() - own[-13:].sum())
+    assert np.std(past) == pytest.approx(np.std(coming), rel=0.2)
 
 
 def test_spend_repeats_last_year_unless_the_channel_is_newer():
