@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.panel.assembly import assemble
 from mixwell.planning.headroom import headroom
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.results import FORMAT_VERSION
@@ -12,6 +11,7 @@ from mixwell_workers.analysis.archive import read_archive, write_archive
 from mixwell_workers.work import WorkError
 from tests.support.fits import FAMILIES, channels, checks, fit
 from tests.support.forests import SHOP, shop
+from tests.support.panels import assemble
 
 
 @pytest.mark.parametrize("family", FAMILIES)

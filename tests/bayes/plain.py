@@ -123,7 +123,7 @@ class PlainCounts(PlainChannels):
         if priors.on_mean_level:
             links = np.log([self.mean(row) / self.multiplier[row] for row in self.rows])
             explained = links - values["group_intercept"][design.panel.group]
-            level += self.steering.row_weight @ explained / len(design.first_row)
+            level += self.steering.row_weight @ explained / len(design.panel.first_row)
         total += stats.norm.logpdf(level, *priors.intercept)
         group_sd = priors.intercept[1]
         if design.pools_groups:

@@ -8,11 +8,11 @@ import pytest
 
 from mixwell.ingest.limits import Limits
 from mixwell.models.preparation import prepare
-from mixwell.panel.assembly import assemble
 from mixwell.panel.storage import FittedData
 from mixwell.planning.plans import with_plan
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.fits import FitRequest
+from tests.support.panels import assemble
 
 MONDAY = date(2024, 1, 1)
 ROLES = {"target": "y", "time": "week", "group": "site", "channels": ["tv", "radio"]}

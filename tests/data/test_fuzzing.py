@@ -11,9 +11,9 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import InvalidInputError
+from tests.support.panels import assemble
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 FUZZED = settings(

@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.panel.assembly import assemble
 from mixwell.panel.storage import PANEL_FILE, FittedData
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import InvalidInputError
 from tests.decisions.memory import sources
+from tests.support.panels import assemble
 
 
 def assert_same(one, other):

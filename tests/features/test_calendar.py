@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.model import ModelSettings
 from mixwell_workers.features.calendar import Calendar
+from tests.support.panels import assemble
 
 
 def panel_of(start, end, step):

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mixwell.models.kernels import KERNELS
-from mixwell.panel.assembly import assemble
 from mixwell.schemas.columns import Columns
 from mixwell_workers.features.lags import Timeline
 from tests.bayes.plain import exposure_before
+from tests.support.panels import assemble
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mixwell_workers.regression.mixed import Errors, MixedModel, batches
+from mixwell_workers.regression.mixed import Autoregressive, MixedModel, batches
 
 
 @pytest.fixture(params=range(6))
@@ -12,7 +12,7 @@ def both(request):
     random = np.random.default_rng(request.param)
     group = np.repeat(np.arange(4), random.integers(1, 20, 4))
     follows = (np.diff(group, prepend=-1) == 0) & (random.random(len(group)) < 0.9)
-    errors = Errors(random.uniform(0.5, 2, len(group)), follows, random.uniform(-0.5, 0.9))
+    errors = Autoregressive(random.uniform(0.5, 2, len(group)), follows, random.uniform(-0.5, 0.9))
     shared, own = random.normal(size=(len(group), 5)), random.normal(size=(len(group), 3))
     shared_sd, own_sd = random.uniform(0.1, 3, 5), random.uniform(0.1, 3, (4, 3))
     model = MixedModel(batches(group), errors, shared, shared_sd, own, own_sd)

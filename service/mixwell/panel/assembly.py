@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from mixwell.ingest.findings import Findings, counted
+from mixwell.ingest.findings import counted
 from mixwell.ingest.periods import Frequency
 from mixwell.panel.controls import control_terms, control_values, informative
 from mixwell.panel.layout import Layout, check_spacing, lay_out, number_periods
@@ -13,17 +12,9 @@ from mixwell.panel.overlaps import refuse_copies, refuse_double_roles, refuse_to
 from mixwell.panel.panel import Control, Floats, Ints, Panel
 from mixwell.panel.roles import Roles
 from mixwell.schemas.columns import Columns
-from mixwell.schemas.problems import Problem, invalid
+from mixwell.schemas.problems import invalid
 
 MOST_REGIONS = 100
-
-
-def assemble(table: pl.DataFrame, columns: Columns) -> tuple[Panel, list[Problem]]:
-    """The panel, with zero history, and warnings. `InvalidInputError` has every problem."""
-    findings = Findings()
-    panel = draft_panel(Roles(table, findings, columns.time, columns.group), columns)
-    findings.raise_errors()
-    return panel, findings.warnings
 
 
 def draft_panel(roles: Roles, columns: Columns) -> Panel:

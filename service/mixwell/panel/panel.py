@@ -106,9 +106,24 @@ class Panel:
         return named.get(self.frequency) or int(days) / max(int(np.ptp(self.period)), 1)
 
     @property
-    def first_period(self) -> Ints:
+    def first_row(self) -> Ints:
         """[group]"""
-        return self.period[np.searchsorted(self.group, np.arange(len(self.group_names)))]
+        return np.searchsorted(self.group, np.arange(len(self.group_names)))
+
+    @property
+    def last_row(self) -> Ints:
+        return np.searchsorted(self.group, np.arange(len(self.group_names)), "right") - 1
+
+    @property
+    def first_period(self) -> Ints:
+        return self.period[self.first_row]
+
+    def group_sums(self, values: Floats) -> Floats:
+        """[group, ...] of [row, ...]"""
+        return np.add.reduceat(values, self.first_row)
+
+    def group_means(self, values: Floats) -> Floats:
+        return (self.group_sums(values).T / np.bincount(self.group)).T  # type: ignore[no-any-return]
 
     @property
     def longest_group(self) -> int:
@@ -158,7 +173,5 @@ class Panel:
 
     def with_steady_history(self, periods: int) -> "Panel":
         """Assume that each group's mean exposure over its first periods also came before them."""
-        early = self.period < self.first_period[self.group] + periods
-        totals = np.zeros_like(self.history)
-        np.add.at(totals, self.group[early], self.exposure[early])
-        return replace(self, history=totals / np.bincount(self.group[early])[:, None])
+        early = self.take(self.period < self.first_period[self.group] + periods)
+        return replace(self, history=early.group_means(early.exposure))

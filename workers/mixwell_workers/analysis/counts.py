@@ -68,11 +68,10 @@ def drift_check(fitted: FittedRows) -> Check:
 def _with_recent(fitted: FittedRows, columns: Floats, periods: int) -> Floats:
     """[column] The z of its covariance, within groups, with the residuals of the periods before."""
     group, rows = fitted.panel.group, np.arange(len(columns))
-    first = np.flatnonzero(np.diff(group, prepend=-1))
-    means = np.add.reduceat(columns, first) / np.bincount(group)[:, None]
+    first, means = fitted.panel.first_row, fitted.panel.group_means(columns)
     # One wild count must not decide.
     tamed = np.tanh(pearson_residuals(fitted) / 3)
-    running = np.r_[0, np.cumsum(tamed - (np.bincount(group, tamed) / np.bincount(group))[group])]
+    running = np.r_[0, np.cumsum(tamed - fitted.panel.group_means(tamed)[group])]
     recent = running[rows] - running[np.maximum(rows - periods, first[group])]
     stretches = np.flatnonzero((rows - first[group]) % STRETCH == 0)
     sums = np.add.reduceat((columns - means[group]) * recent[:, None], stretches)

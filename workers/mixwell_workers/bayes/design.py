@@ -39,9 +39,7 @@ class Design:
         timeline = structure.timeline(panel)
         means = np.empty((len(panel.group_names), 0))
         if model.group_means and is_pooled and not model.follows_levels:
-            first = np.searchsorted(panel.group, np.arange(len(panel.group_names)))
-            means = np.add.reduceat(timeline.values[timeline.slot], first)
-            means /= np.bincount(panel.group)[:, None]
+            means = panel.group_means(timeline.values[timeline.slot])
             means -= means.mean(axis=0)
         return cls(
             model,
@@ -62,18 +60,13 @@ class Design:
         return target if self.structure.is_count else target / self.multiplier
 
     @cached_property
-    def first_row(self) -> Ints:
-        """[group]"""
-        return np.flatnonzero(np.diff(self.panel.group, prepend=-1))
-
-    @cached_property
     def column_kinds(self) -> tuple[Ints, Ints, Ints]:
         """The columns that vary by row, those of the calendar, and those fixed within groups."""
         index = np.arange(self.columns.shape[1])
         dated = (index >= len(self.panel.control_terms)) & (index < len(index) - self.group_means)
         _, first, date = np.unique(self.panel.time, return_index=True, return_inverse=True)
         dated &= (self.columns == self.columns[first][date]).all(axis=0)
-        fixed = (self.columns == self.columns[self.first_row][self.panel.group]).all(axis=0)
+        fixed = (self.columns == self.columns[self.panel.first_row][self.panel.group]).all(axis=0)
         return index[~dated & ~fixed], index[dated], index[~dated & fixed]
 
     @property
@@ -100,18 +93,14 @@ class Design:
     def around_now(self, channel: int, leads: tuple[int, ...]) -> Floats:
         """[row, lag or lead] A channel's exposure at its first three lags, then at these leads."""
         timeline, group = self.timeline, self.panel.group
-        last_slot = timeline.slot[np.r_[self.first_row[1:], len(group)] - 1][group]
+        last_slot = timeline.slot[self.panel.last_row][group]
         ahead = np.minimum(timeline.slot[:, None] + leads, last_slot[:, None])
         return np.hstack([timeline.lagged(channel)[:, :3], timeline.values[ahead, channel]])
-
-    def group_sums(self, values: Floats) -> Floats:
-        """[group, ...] of [row, ...]"""
-        return np.add.reduceat(values, self.first_row)
 
     @cached_property
     def group_level(self) -> Floats:
         """[row] A first guess at the log rate of counts: its group's mean."""
         overall = (self.observed.sum() + 0.5) / self.multiplier.sum()
-        events = self.group_sums(self.observed) + 0.5
-        level = np.log(events / (self.group_sums(self.multiplier) + 0.5 / overall))
+        events = self.panel.group_sums(self.observed) + 0.5
+        level = np.log(events / (self.panel.group_sums(self.multiplier) + 0.5 / overall))
         return level[self.panel.group]  # type: ignore[no-any-return]

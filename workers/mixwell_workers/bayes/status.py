@@ -19,7 +19,7 @@ def group_status(
     model: BayesFitted, levels: Levels, seen: Panel, silences: pl.DataFrame, interval: float
 ) -> pl.DataFrame:
     """Rates are events in a period like the group's last, with no channel."""
-    last = np.flatnonzero(np.diff(seen.group, append=-1))
+    last = seen.last_row
     then = next(model.on(seen).expected(last, np.zeros((1, len(seen.channels)))))
     past = levels.past[np.cumsum(np.diff(levels.span, axis=0)[0] + 1) - 1, None]
     usual = then * np.exp(levels.present[0] - past)

@@ -60,7 +60,7 @@ class Structure(Schema):
         seen, groups = panel.observed, len(panel.group_names)
         magnitude = np.abs(panel.target[seen])
         if panel.size is not None:
-            sizes = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
+            sizes = panel.group_means(panel.size)
         elif model.is_count:
             sizes = np.ones(groups)
         else:
@@ -112,8 +112,7 @@ class Structure(Schema):
             )
         relative = np.ones(len(panel.group_names))
         if panel.size is not None:
-            relative = np.bincount(panel.group, panel.size) / np.bincount(panel.group)
-            relative /= settled(self.size_unit)
+            relative = panel.group_means(panel.size) / settled(self.size_unit)
         pairs = zip(panel.group_names, relative, strict=True)
         return np.array([self.group_size.get(name, size) for name, size in pairs])
 

@@ -28,9 +28,7 @@ Parts = dict[Part, Floats]
 def with_usual_controls(panel: Panel) -> Panel:
     """A control whose lowest value is zero, like a flag or a markdown, is absent. Any other, like
     a price, is at its group's mean."""
-    sums = np.zeros((len(panel.group_names), len(panel.control_terms)))
-    np.add.at(sums, panel.group, panel.controls)
-    means = sums / np.bincount(panel.group)[:, None] * (panel.controls.min(axis=0) != 0)
+    means = panel.group_means(panel.controls) * (panel.controls.min(axis=0) != 0)
     return replace(panel, controls=means[panel.group])
 
 

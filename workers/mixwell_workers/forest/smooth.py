@@ -184,7 +184,7 @@ class SmoothStage:
     def _spikes(self) -> Floats:
         """[group, 1] Outliers do not tilt the slopes, but they are part of the mean."""
         left = self.fit(self._usual, self.adstock.at(self._usual)).residuals
-        return (np.bincount(self.seen.group, left) / np.bincount(self.seen.group))[:, None]
+        return self.seen.group_means(left)[:, None]
 
     def _shapes(self, normals: Floats) -> Shapes:
         retention, delay, bend, slope = self.pilot.media.shapes(normals)

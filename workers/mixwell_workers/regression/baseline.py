@@ -208,7 +208,7 @@ class Baseline:
 
 def within_sd(seen: Panel, target: Floats) -> float:
     """Of the target around its groups' means."""
-    means = np.bincount(seen.group, target) / np.bincount(seen.group)
+    means = seen.group_means(target)
     return float((target - means[seen.group]).std() or target.std() or np.abs(target).max() or 1)
 
 

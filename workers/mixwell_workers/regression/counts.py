@@ -171,14 +171,12 @@ def usual_exposure(seen: Panel, exposure: Floats) -> Floats:
 
     Its mean over all rows would not do: where visits follow results, that is itself a result.
     """
-    lengths = np.bincount(seen.group)
-    first = np.cumsum(lengths) - lengths
-    step = np.arange(len(seen)) - first[seen.group]
+    step = np.arange(len(seen)) - seen.first_row[seen.group]
     at_that_age = np.zeros((step.max() + 1, exposure.shape[1]))
     np.add.at(at_that_age, step, exposure)
     excess = exposure - (at_that_age / np.bincount(step)[:, None])[step]
     sums = np.cumsum(excess, axis=0)
-    sums -= (sums - excess)[first][seen.group]
+    sums -= (sums - excess)[seen.first_row][seen.group]
     pairs = (sums * excess - excess**2).sum(axis=0) / max(step.sum(), 1)
     between, whole = np.maximum(pairs, 0), np.mean(excess**2, axis=0)
     return sums * np.sqrt(between) / (step[:, None] * between + whole + 1e-300)  # type: ignore[no-any-return]

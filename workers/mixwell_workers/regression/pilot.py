@@ -85,7 +85,7 @@ class Pilot:
         movements = [
             paths.movement(*line) for paths, line in zip(baseline.paths, lines, strict=False)
         ]
-        last = np.flatnonzero(np.diff(baseline.seen.group, append=-1))
+        last = baseline.seen.last_row
         if movements and len(movements[-1].shifts) == len(last) and not baseline.errors:
             movements[-1] = replace(
                 movements[-1],

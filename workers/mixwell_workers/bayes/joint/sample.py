@@ -56,7 +56,7 @@ def sample_joint(design: Design, seed: int, workspace: Workspace) -> Posterior:
         problem.priors,
         sampled,
         draws,
-        relative_noise=np.ones(len(design.first_row)),
+        relative_noise=np.ones(len(design.panel.first_row)),
         movements=[],
         evidence=evidence(media, sizes, np.ones(1)),
         lift_surprises=steering.landmarks.surprises(),
@@ -71,7 +71,7 @@ def posterior_draws(problem: Problem, values: Values, seed: int) -> Draws:
     channels, own_columns = len(problem.priors), design.columns.shape[1] - design.group_means
     slopes = merged(values, "slopes", 0)[np.argsort(design.column_order)]
     # Mean exposures describe a group, and do not move when a plan changes.
-    means, mean_slopes = design.columns[design.first_row, own_columns:], slopes[own_columns:]
+    means, mean_slopes = design.columns[design.panel.first_row, own_columns:], slopes[own_columns:]
     intercept = merged(values, "intercept")
     intercepts = means @ mean_slopes
     intercepts += merged(values, "group_intercept")

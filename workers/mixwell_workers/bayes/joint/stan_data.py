@@ -26,7 +26,7 @@ def stan_data(steering: Steering) -> StanData:
 def _interleaved(data: StanData, design: Design) -> StanData:
     """Reorders the rows so that groups take turns, and numbers them from 1."""
     rows = np.arange(len(design.panel))
-    order = np.argsort(rows - design.first_row[design.panel.group], kind="stable")
+    order = np.argsort(rows - design.panel.first_row[design.panel.group], kind="stable")
     place = np.argsort(order) + 1
     data |= {"by_group": place, "tested_row": place[data["tested_row"]]}
     return data | {name: data[name][..., order] for name in BY_ROW}
@@ -38,10 +38,10 @@ def _rows(design: Design) -> StanData:
     distinct, occurrences = np.unique(observed if overdispersed else [], return_counts=True)
     return {
         "N": len(observed),
-        "G": len(design.first_row),
+        "G": len(design.panel.first_row),
         "group": design.panel.group + 1,
-        "group_start": design.first_row + 1,
-        "group_end": np.r_[design.first_row[1:], len(observed)],
+        "group_start": design.panel.first_row + 1,
+        "group_end": design.panel.last_row + 1,
         "observed": observed,
         "log_size": np.log(design.multiplier),
         "overdispersed": int(overdispersed),
@@ -64,7 +64,7 @@ def _baseline(design: Design) -> StanData:
         "date": date + 1,
         "row_columns": design.columns[:, varying].T,
         "date_columns": design.columns[first_with_date][:, dated].T,
-        "group_columns": design.columns[design.first_row][:, fixed].T,
+        "group_columns": design.columns[design.panel.first_row][:, fixed].T,
     }
 
 

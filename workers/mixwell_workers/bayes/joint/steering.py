@@ -52,9 +52,11 @@ class Steering:
         to_strength = (terms.var(axis=0) + 1e-8) ** (informed / 2) * to_size ** (1 - informed)
 
         # Each group's own estimate of each coefficient.
-        within = terms - design.group_sums(self.row_weight[:, None] * terms)[design.panel.group]
-        precision = design.group_sums(self._precision[:, None] * within**2)
-        pull = design.group_sums((self._precision * self._residual)[:, None] * within)
+        within = (
+            terms - design.panel.group_sums(self.row_weight[:, None] * terms)[design.panel.group]
+        )
+        precision = design.panel.group_sums(self._precision[:, None] * within**2)
+        pull = design.panel.group_sums((self._precision * self._residual)[:, None] * within)
         by_group = estimate[first:] + pull / (precision + 1e-9)
 
         factor = np.r_[np.ones(first), to_strength]
@@ -65,7 +67,7 @@ class Steering:
         random_slopes = design.model.random_slopes
         return {
             "row_weight": self.row_weight,
-            "level_estimate": design.group_sums(self.row_weight * self._response),
+            "level_estimate": design.panel.group_sums(self.row_weight * self._response),
             "level_precision": self._level_precision,
             "level_variance": 1 / self._level_precision.mean(),
             "group_sd_estimate": self._group_sd,
@@ -101,7 +103,7 @@ class Steering:
     def _linear(self) -> tuple[Floats, Floats]:
         """The mean and covariance of [mean level, slope or coefficient], at the best shapes."""
         design, priors, (terms, to_size) = self.problem.design, self.priors, self._terms
-        columns, groups = np.hstack([design.columns, terms]), len(design.first_row)
+        columns, groups = np.hstack([design.columns, terms]), len(design.panel.first_row)
         centres = self.row_weight @ columns / groups
         sizes = np.reshape([prior.size for prior in self.problem.priors], (-1, 2)).T / to_size
         mean = np.r_[priors.intercept[0], priors.slope_mean, sizes[0]]
@@ -143,7 +145,7 @@ class Steering:
 
     @cached_property
     def _level_precision(self) -> Floats:
-        return self.problem.design.group_sums(self._precision)
+        return self.problem.design.panel.group_sums(self._precision)
 
     @cached_property
     def _group_sd(self) -> float:

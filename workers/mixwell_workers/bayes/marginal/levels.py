@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -32,8 +31,8 @@ class GroupLevels:
         """With the groups' intercepts: gamma posteriors, given the paths of their levels."""
         seen, process, count = self.baseline.seen, self.baseline.process, self.shared.shape[1]
         path, shape = np.exp(self.baseline.path)[:, None], 1 / self.baseline.process.fitted.lasting
-        expected = self._in_turn(np.arange(count), lambda rates: self._sums(rates * path))
-        events = self._sums(seen.target[:, None])
+        expected = self._in_turn(np.arange(count), lambda rates: seen.group_sums(rates * path))
+        events = seen.group_sums(seen.target[:, None])
         worth = 1 / (
             1 + self.baseline.process.fitted.dispersion * events / np.bincount(seen.group)[:, None]
         )
@@ -73,7 +72,7 @@ class GroupLevels:
         luck[1] = correlation * luck[0] + np.sqrt(1 - correlation**2) * luck[1]
         usual, now = np.log(means) - sd**2 / 2 + sd * luck
 
-        span = seen.period[[self._first, self._last]]
+        span = seen.period[[seen.first_row, seen.last_row]]
         lengths = span[1] - span[0] + 1
         places = seen.period + (np.cumsum(lengths) - lengths - span[0])[seen.group]
         process = self.baseline.process
@@ -94,17 +93,17 @@ class GroupLevels:
             self.baseline.filtered,
             np.arange(len(self.baseline.path)),
         )
-        last_event = np.maximum.reduceat(np.where(seen.target > 0, rows, -1), self._first)
+        last_event = np.maximum.reduceat(np.where(seen.target > 0, rows, -1), seen.first_row)
         is_silent, never = rows > last_event[seen.group], last_event < 0
         # How much likelier a group's silence is, had it stopped at any time since its last event.
         fit = filtered.gains.histories.by_row(filtered.log_likelihood)[:, 0] * is_silent
         running = np.cumsum(fit)
-        since = running[self._last][seen.group] - running + fit
-        if_stopped = self._sums(np.exp(np.minimum(-since, 50)) * is_silent)
+        since = running[seen.last_row][seen.group] - running + fit
+        if_stopped = seen.group_sums(np.exp(np.minimum(-since, 50)) * is_silent)
         # A group that never had an event is judged against those that do: a gamma of one more.
         shape = 1 / self.baseline.process.fitted.lasting + 1
         if_dormant = np.exp(
-            np.minimum(shape * np.log1p(self._sums(self.baseline.rates) / shape), 50)
+            np.minimum(shape * np.log1p(seen.group_sums(self.baseline.rates) / shape), 50)
         )
         # The other groups show how common both are.
         guess = WEEKLY_STOP * self.baseline.process.weeks
@@ -129,14 +128,3 @@ class GroupLevels:
             rates = np.exp(baseline.offset[:, None] + baseline.columns @ self.shared[:, some])
             parts.append(work(rates * (np.exp(self.channels(some)) + pool)))
         return np.concatenate(parts, axis=-1)
-
-    def _sums(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._first)
-
-    @cached_property
-    def _first(self) -> Ints:
-        return np.flatnonzero(np.diff(self.baseline.seen.group, prepend=-1))
-
-    @property
-    def _last(self) -> Ints:
-        return np.r_[self._first[1:], len(self.baseline.seen)] - 1  # type: ignore[no-any-return]

@@ -29,8 +29,6 @@ from mixwell_workers.regression.mixed import Coefficients
 from mixwell_workers.regression.variances import DEGREES
 from mixwell_workers.work import Workspace
 
-JUDGED = ("channel_size", "retention", "log_half", "log_slope", "log_noise")
-
 
 def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterior:
     started, random = perf_counter(), np.random.default_rng(seed)
@@ -44,15 +42,10 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     prepared = perf_counter()
 
     def judge(values: Values) -> Convergence:
-        judged = [
-            values[name].reshape(*values["lp__"].shape, -1) for name in JUDGED if name in values
-        ]
-        judged += (
-            [values["relative_delay"][..., program.data["delay_slot"] > 0]]
-            if problem.priors
-            else []
-        )
-        return Convergence.of(np.concatenate(judged, axis=-1).transpose(2, 0, 1))
+        sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(values)
+        has = np.array([form.parameters for form in design.structure.channels], bool).reshape(-1, 4)
+        judged = np.vstack([sizes, shapes[has.T], merged(values, "log_noise")])
+        return Convergence.of(judged.reshape(-1, *values["lp__"].shape))
 
     sampled = Sampler(program, design.model, judge, random, workspace).sample()
     values, count = sampled.values, sampled.values["lp__"].size
@@ -124,7 +117,7 @@ def _draws(
     slopes = drawn.shared[:columns] + problem.prior_means[:-1, None]
     common = drawn.shared[-1] + problem.prior_means[-1] - problem.centres @ slopes
     # Mean exposures describe a group, and do not move when a plan changes.
-    explained = design.columns[design.first_row, kept:] @ slopes[kept:]
+    explained = design.columns[design.panel.first_row, kept:] @ slopes[kept:]
     intercepts = common + explained + drawn.own[:, -1] * (groups > 1)
 
     # The pilot fixed the variances. These are what each draw would make of them.
@@ -144,9 +137,7 @@ def _draws(
         noise[2] = random.choice(DEGREES, count, p=variances.degrees) * np.exp(steps)
 
     has_own = design.model.random_slopes
-    own_sizes = (
-        sizes[:, None] + drawn.own[:, :-1].swapaxes(0, 1) if has_own else sizes[:, None][:, :0]
-    )
+    own_sizes = sizes[:, None] + (drawn.own[:, :-1].swapaxes(0, 1) if has_own else np.empty((0, 1)))
     return Draws(
         slopes=slopes[:kept],
         intercepts=intercepts,
