@@ -123,7 +123,7 @@ class Panel:
         return np.add.reduceat(values, self.first_row)
 
     def group_means(self, values: Floats) -> Floats:
-        return (self.group_sums(values).T / np.bincount(self.group)).T  # type: ignore[no-any-return]
+        return (self.group_sums(values).T / np.bincount(self.group)).T
 
     @property
     def longest_group(self) -> int:
