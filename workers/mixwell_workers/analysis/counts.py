@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixwell.panel.panel import Floats
+from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.results import Check
 from mixwell_workers.analysis.checks import about, judged, z_limit
 from mixwell_workers.analysis.fitted import FittedRows
@@ -40,10 +40,11 @@ def feedback_check(fitted: FittedRows, is_allowed_for: bool) -> Check:
     if is_allowed_for:
         allowed = "Exposure may follow earlier results, as each group's level allows for those."
         return judged("future_exposure", None, allowed, [])
-    by_span = [_with_recent(fitted, fitted.panel.exposure, periods) for periods in LOOKED_BACK]
+    panel, residuals = fitted.panel, _tamed_residuals(fitted)
+    by_span = [_with_recent(panel, residuals, panel.exposure, periods) for periods in LOOKED_BACK]
     scores = np.abs(by_span).max(axis=0)
     limit = z_limit(len(LOOKED_BACK) * len(scores))
-    names = [name for name, z in zip(fitted.panel.channels, scores, strict=True) if z > limit]
+    names = [name for name, z in zip(panel.channels, scores, strict=True) if z > limit]
     concerns = about(
         names,
         "The exposure of {} follows earlier results, and this model cannot tell that from an "
@@ -56,8 +57,8 @@ def feedback_check(fitted: FittedRows, is_allowed_for: bool) -> Check:
 
 def drift_check(fitted: FittedRows) -> Check:
     """For a model in which each group keeps one level."""
-    residuals = np.tanh(pearson_residuals(fitted) / 3)[:, None]
-    [z] = _with_recent(fitted, residuals, LOOKED_BACK[-1])
+    residuals = _tamed_residuals(fitted)
+    [z] = _with_recent(fitted.panel, residuals, residuals[:, None], LOOKED_BACK[-1])
     concern = (
         "Groups' rates drift, and this family keeps each at one level. It cannot tell how a group "
         "stands now, so its forecasts and intervals are too sure. The `bayes` family follows them."
@@ -65,13 +66,16 @@ def drift_check(fitted: FittedRows) -> Check:
     return judged("drift", z, "Groups' rates are steady.", [concern] if z > z_limit(1) else [])
 
 
-def _with_recent(fitted: FittedRows, columns: Floats, periods: int) -> Floats:
+def _tamed_residuals(fitted: FittedRows) -> Floats:
+    """[row] One wild count must not decide."""
+    return np.tanh(pearson_residuals(fitted) / 3)
+
+
+def _with_recent(panel: Panel, residuals: Floats, columns: Floats, periods: int) -> Floats:
     """[column] The z of its covariance, within groups, with the residuals of the periods before."""
-    group, rows = fitted.panel.group, np.arange(len(columns))
-    first, means = fitted.panel.first_row, fitted.panel.group_means(columns)
-    # One wild count must not decide.
-    tamed = np.tanh(pearson_residuals(fitted) / 3)
-    running = np.r_[0, np.cumsum(tamed - fitted.panel.group_means(tamed)[group])]
+    group, rows = panel.group, np.arange(len(columns))
+    first, means = panel.first_row, panel.group_means(columns)
+    running = np.r_[0, np.cumsum(residuals - panel.group_means(residuals)[group])]
     recent = running[rows] - running[np.maximum(rows - periods, first[group])]
     stretches = np.flatnonzero((rows - first[group]) % STRETCH == 0)
     sums = np.add.reduceat((columns - means[group]) * recent[:, None], stretches)

@@ -78,16 +78,14 @@ class BayesFitted:
         return BayesPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:
+        levels = vars(self.levels) if self.levels else {}
         return write_archive(
             structure=self.structure.model_dump_json().encode(),
             groups=np.array(self.groups, dtype=str),
             relative_noise=self.relative_noise,
             **vars(self.posterior),
             **packed(self.movements),
-            **{
-                f"levels.{name}": array
-                for name, array in ((self.levels and vars(self.levels)) or {}).items()
-            },
+            **{f"levels.{name}": array for name, array in levels.items()},
         )
 
     @classmethod

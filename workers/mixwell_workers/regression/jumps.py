@@ -62,7 +62,7 @@ class _Channel:
         prior, count = self.medium.shape, len(size)
         centres = (np.indices(GRID[:, 0].tolist()).reshape(2, -1) + 0.5) / GRID
         typical = np.median(shape, axis=1, keepdims=True)
-        mean, sd, evidence = self._conditional(self._placed(typical, centres), pooled=True)
+        evidence = self._conditional(self._placed(typical, centres), pooled=True)[2]
         chance = (1 - EVENLY_SPREAD) * softmax(evidence) + EVENLY_SPREAD / len(evidence)
         laws = zip(prior.laws[:2], shape, strict=False)
         places = np.array([ndtr(law.score(logit(value))) for law, value in laws if law])
