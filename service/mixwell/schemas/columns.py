@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from mixwell.schemas.base import Name, Schema
 from mixwell.schemas.priors import ChannelPriors
 
-Kernel = Literal["delayed", "geometric"]
+Kernel = Literal["delayed", "geometric", "weibull"]
 Saturation = Literal["none", "hill"]
 Retention = Annotated[float, Field(ge=0, lt=1)]
 
@@ -19,6 +19,8 @@ class Channel(Schema):
     """The modelled column: spend, impressions, clicks or visits."""
     spend: Name | None = None
     """The column that holds its cost. By default a channel is its own spend."""
+    frequency: Name | None = None
+    """Bayes: the column of mean impressions per person reached. `name` is then the reach."""
     label: Name | None = None
     """What reports call it."""
     category: Name | None = None
@@ -31,6 +33,8 @@ class Channel(Schema):
     """Bayes: estimate the Hill slope, which allows an S shape, instead of fixing it at 1."""
     normalise: bool | None = None
     """Bayes: make the lag weights add up to 1."""
+    time_varying: bool | None = None
+    """Bayes: let its effect change smoothly over time."""
     priors: ChannelPriors | None = None
     """Bayes: what is known of this channel."""
     retention: Retention | tuple[Retention, Retention] | None = None
