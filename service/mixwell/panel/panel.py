@@ -63,6 +63,9 @@ class Panel:
     """[row] Money per unit of the target; 1 without `columns.value`."""
     regions: tuple[str, ...] = ()
     """[group] Empty without `columns.region`."""
+    ad_frequency: Floats | None = None
+    """[row, channel] Mean impressions per person, in a channel whose exposure is reach: at least 1,
+    and its usual one in a row with no reach. 0 in other channels, and None if all are such."""
 
     def __len__(self) -> int:
         return len(self.group)
@@ -168,6 +171,7 @@ class Panel:
             controls=self.controls[rows],
             size=None if self.size is None else self.size[rows],
             value=self.value[rows],
+            ad_frequency=None if self.ad_frequency is None else self.ad_frequency[rows],
             regions=self.regions and tuple(self.regions[index] for index in kept),
         )
 

@@ -155,9 +155,10 @@ def joined(past: Panel, future: Panel) -> tuple[Panel, Mask]:
     order = np.lexsort((np.concatenate([past.period, future.period]), group))
     history = np.zeros((len(names), len(past.channels)))
     history[old] = past.history
+    arrays = ("period", "time", "target", "exposure", "spend", "controls", "size", "value")
     by_row: dict[str, Any] = {
         name: np.concatenate([getattr(past, name), getattr(future, name)])[order]
-        for name in ("period", "time", "target", "exposure", "spend", "controls", "size", "value")
+        for name in (*arrays, "ad_frequency")
         if getattr(past, name) is not None
     }
     lies_in = {

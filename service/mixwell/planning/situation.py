@@ -229,5 +229,6 @@ def _with_tail(panel: Panel, going_on: Mask, periods: int) -> tuple[Panel, Ints,
         controls=panel.controls[source],
         size=None if panel.size is None else panel.size[source],
         value=panel.value[source],
+        ad_frequency=None if panel.ad_frequency is None else panel.ad_frequency[source],
     )
     return longer, source, given
