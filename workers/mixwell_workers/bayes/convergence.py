@@ -41,3 +41,12 @@ class Convergence:
     @property
     def least_ess(self) -> float:
         return float(min(self.ess_bulk.min(), self.ess_tail.min()))
+
+
+def split_r_hat(draws: Floats) -> Floats:
+    """[quantity] of [quantity, chain, draw]. With no ranks, it is quick for thousands of groups."""
+    half = draws.shape[2] // 2
+    halves = draws[..., :half], draws[..., -half:]
+    within = np.hstack([own.var(axis=2, ddof=1) for own in halves]).mean(axis=1)
+    between = np.hstack([own.mean(axis=2) for own in halves]).var(axis=1, ddof=1)
+    return np.sqrt(1 - 1 / half + between / np.maximum(within, 1e-300))  # type: ignore[no-any-return]
