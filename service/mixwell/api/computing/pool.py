@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import psutil
 
 from mixwell import memory
-from mixwell.api.computing.process import Process, Source
+from mixwell.api.computing.process import DiedIdleError, Process, Source
 from mixwell.api.turns import Turns
 from mixwell.ingest.limits import TooLargeError
 from mixwell.settings import MB, Settings
@@ -87,6 +87,8 @@ class Pool:
                     await self._hold_to_limits(task, process, time.monotonic() - started)
             finally:
                 await self._put_away(process, reply)
+        if isinstance(reply.exception(), DiedIdleError):
+            return await self._attempt(task)
         if isinstance(reply.exception(), EOFError | OSError):
             # Rust aborts when it is refused memory, and Linux kills what takes the last of it.
             _log.warning("A process of the API died at its work.")
@@ -123,8 +125,6 @@ class Pool:
 
     def _process_for(self, owner: str) -> Process:
         """A process serves one owner, so that whoever wears theirs out leaves the others' warm."""
-        for process in [process for process in self._idle if process.has_died]:
-            self._close(process)
         for process in reversed(self._idle):
             if process.owner == owner:
                 self._idle.remove(process)

@@ -32,6 +32,10 @@ class FaultError(Exception):
     """The work failed in a way that nobody foresaw. Its own process has logged where."""
 
 
+class DiedIdleError(Exception):
+    """The process had been killed before it was given the work."""
+
+
 @dataclass(frozen=True)
 class Source:
     """Where new processes come from."""
@@ -66,9 +70,10 @@ def forker(settings: Settings, listener: socket.socket) -> Iterator[Source]:
 def _serve(settings: Settings, line: Connection, lifeline: int) -> None:
     folder, owner = line.recv()
     move_in(lifeline, folder, oom_score=900)
-    line.send(os.getpid())
     holdings = Holdings(open_store(settings), owner)
     while True:
+        line.recv()
+        line.send(os.getpid())
         request_id, work = line.recv()
         with logs.about(request_id=request_id):
             line.send(_outcome(partial(work, holdings)))
@@ -98,14 +103,13 @@ class Process:
         self.held = 0
         """Bytes of its own, when last measured."""
 
-    @property
-    def has_died(self) -> bool:
-        """While it is idle."""
-        return self._line.poll()
-
     def run(self, request_id: str, work: Callable[[Holdings], Any]) -> Any:
         """What the work returns or raises."""
-        self.pid = self.pid or self._line.recv()
+        try:
+            self._line.send("Are you there?")
+            self.pid = self._line.recv()
+        except (EOFError, OSError) as error:
+            raise (DiedIdleError if self.pid else EOFError) from error
         with suppress(psutil.NoSuchProcess):
             self._seconds_before = self._processor_seconds()
         self._line.send((request_id, work))
