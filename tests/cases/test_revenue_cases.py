@@ -112,7 +112,7 @@ def test_the_baseline_splits_into_its_season_and_its_trend(family):
 
 def test_orders_have_a_cost_and_no_break_even(family):
     columns = COLUMNS | {"target": "orders"}
-    result = fit(case("cost_per_order"), columns, family, top={"currency": "$"})
+    result = fit(case("cost_per_order"), columns, family, top={"currency": "$", "interval": 0.99})
     rows, costs = result.summary.channels, (25, 50, 16.7)
     for row, truth in zip(rows, costs, strict=True):
         assert row.cost_per_outcome.mean == pytest.approx(row.spend / row.contribution.mean)
