@@ -13,9 +13,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from mixwell.schemas.fits import FitRequest
 from mixwell.stack import local_stack
 from mixwell_stan.programs import executables
 from mixwell_stan.toolchain import conda_prefix
+from mixwell_workers.jobs.fit import run_fit
+from mixwell_workers.work import Workspace
 from tests.support.api import Api
 
 PEERS = Path(__file__).parent / "peers"
@@ -49,6 +52,13 @@ def timed_fit(api, dataset, family="bayes", **model):
     assert job["state"] == "succeeded", job["error"]
     summary = api.result(job["id"])
     return time.perf_counter() - started, summary | {"id": job["id"]}
+
+
+def fit_here(table, columns, family="bayes", **model):
+    """A fit's result, worked out in this process on one core."""
+    request = FitRequest(dataset_id="here", columns=columns, model={"family": family, **model})
+    with tempfile.TemporaryDirectory() as folder:
+        return run_fit(table, request, None, Workspace(Path(folder), 1))
 
 
 @contextmanager

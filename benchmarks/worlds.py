@@ -49,8 +49,9 @@ def retailer(seed, weeks=156):
     return _national(f"retailer_{seed}", seed, np.random.default_rng([1, seed]), 10, weeks)
 
 
-def placebo(seed):
-    return _national(f"placebo_{seed}", seed, np.random.default_rng([2, seed]), 10, 156, share=0)
+def placebo(seed, channels=10):
+    random = np.random.default_rng([2, seed])
+    return _national(f"placebo_{seed}", seed, random, channels, 156, share=0)
 
 
 def varied(seed):

@@ -3,7 +3,7 @@
 // docs/bayes.md states the model and its priors. The baseline and the noise have been integrated
 // out, and each channel's effect is needed only in a few landmark rows. What is left of the
 // likelihood is `response ~ normal(root * effects, noise)`. For counts whose levels move, the target
-// is the working response of their filter.
+// is the working response of their filter, and with a log link it is the log of the amount.
 //
 // Sizes are sampled on scales that leave the posterior nearly independent. Where the data say
 // little, that is the prior's own. Where they say much, it is how visible the effect is.
@@ -17,10 +17,11 @@ functions {
 data {
   #include channels/data.stan
 
-  // Exposure, in multiples of each channel's typical level.
+  // Exposure and frequency, in multiples of each channel's typical level.
   int<lower=0> landmarks;
   array[C + 1] int<lower=0, upper=landmarks> ends;
   array[L] vector[landmarks] lagged_exposure;
+  array[L] vector[landmarks] lagged_frequency;
 
   // The target, and lift tests in their standard errors.
   int<lower=0> N;
@@ -50,6 +51,7 @@ transformed data {
   vector[L] lags = linspaced_vector(L, 0, L - 1);
   vector[landmarks] ones = ones_vector(landmarks);
   matrix[landmarks, L] exposure = as_columns(lagged_exposure, landmarks);
+  matrix[landmarks, L] log_frequency = log(as_columns(lagged_frequency, landmarks) + 1e-30);
   matrix[equations, landmarks] root = as_columns(root_columns, equations);
   matrix[tests, landmarks] tested = as_columns(test_columns, tests);
   matrix[landmarks, widest] visibility = as_columns(visibility_columns, landmarks);
@@ -73,8 +75,14 @@ transformed parameters {
       int count = last - ends[c];
       vector[L] weights = lag_weights(kernel[c], retention[c], relative_delay[c], lags);
       real weight_total = sum(weights);
-      vector[count] term = exposure[first : last] * (weights * inv(weight_total * half[c]));
-      term = saturate(saturation[c], term, slope_slot[c], slope[c], ones[first : last]);
+      vector[count] term;
+      if (has_frequency[c]) {
+        term = effective_reach(exposure[first : last], log_frequency[first : last], half[c], slope[c])
+               * (weights * inv(weight_total));
+      } else {
+        term = exposure[first : last] * (weights * inv(weight_total * half[c]));
+        term = saturate(saturation[c], term, slope_slot[c], slope[c], ones[first : last]);
+      }
 
       real share = dot_product(share_weight[first : last], term);
       real to_size = size_per_coefficient(prior_on[c], share, saturation[c], half[c], slope[c],

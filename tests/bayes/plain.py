@@ -2,20 +2,32 @@
 
 import numpy as np
 from scipy import stats
+from scipy.optimize import brentq
 
 from mixwell_workers.bayes.priors import share_weights
 from mixwell_workers.regression.priors import MULTIPLIER, TOTAL_SLACK, PriorOn
 
 
-def exposure_before(panel, row, channel, lag, dark=None):
+def before(panel, values, history, row, lag):
+    """What [row] was so many periods earlier. `history` is [group]."""
     group, period = panel.group[row], panel.period[row] - lag
     own = np.flatnonzero(panel.group == group)
     if period < panel.period[own[0]]:
-        return panel.history[group, channel]
-    for other in own:
-        if panel.period[other] == period:
-            return 0 if dark is not None and dark[other] else panel.exposure[other, channel]
-    return 0
+        return history[group]
+    return sum(values[other] for other in own if panel.period[other] == period)
+
+
+def weibull(peak, half_life):
+    """The density with this mode, which has halved so long after it."""
+
+    def density(shape):
+        return stats.weibull_min(shape, scale=peak / (1 - 1 / shape) ** (1 / shape)).pdf
+
+    def left(shape):
+        return density(shape)(peak + half_life) / density(shape)(peak) - 0.5
+
+    pdf = density(brentq(left, 1 + 1e-9, 300))
+    return lambda lag: pdf(lag + 0.5) / pdf(peak)
 
 
 class PlainChannels:
@@ -29,7 +41,7 @@ class PlainChannels:
         self.shapes = [
             (
                 values["retention"][channel],
-                values["relative_delay"][channel] if form.kernel == "delayed" else None,
+                values["relative_delay"][channel] if form.kernel != "geometric" else None,
                 values["half"][channel] if form.saturation == "hill" else None,
                 values["slope"][channel] if form.free_slope else 1,
             )
@@ -39,6 +51,10 @@ class PlainChannels:
     def weights(self, channel):
         retention, delay, _, _ = self.shapes[channel]
         lags = self.structure.max_lag
+        if self.structure.channels[channel].kernel == "weibull":
+            return weibull(delay * (lags - 1) + 0.5, np.log(0.5) / np.log(retention))(
+                np.arange(lags)
+            )
         return [
             retention ** (lag if delay is None else (lag - delay * (lags - 1)) ** 2)
             for lag in range(lags)
@@ -48,16 +64,22 @@ class PlainChannels:
         _, _, half, slope = self.shapes[channel]
         return stock if half is None else stock**slope / (stock**slope + half**slope)
 
-    def term(self, row, channel, dark=None):
-        form, weights = self.structure.channels[channel], self.weights(channel)
-        stock = sum(
-            weight * exposure_before(self.panel, row, channel, lag, dark)
-            for lag, weight in enumerate(weights)
-        )
-        size = self.structure.group_size[self.panel.group_names[self.panel.group[row]]]
-        return self.saturated(
-            channel, stock / sum(weights) / form.typical / (size if form.per_size else 1)
-        )
+    def term(self, row, channel, test=None):
+        """In the data, or in the other arm of a lift test."""
+        panel, form, weights = self.panel, self.structure.channels[channel], self.weights(channel)
+        exposure, lags = panel.exposure[:, channel], range(len(weights))
+        if test and panel.channels[channel] in test.channels:
+            exposure = exposure * np.where(panel.rows_in(test, test.groups), test.scale, 1)
+        size = self.structure.group_size[panel.group_names[panel.group[row]]]
+        past = np.array([before(panel, exposure, panel.history[:, channel], row, k) for k in lags])
+        past = past / form.typical / (size if form.per_size else 1)
+        if not form.typical_frequency:
+            return self.saturated(channel, np.average(past, weights=weights))
+        frequency = panel.ad_frequency[:, channel] / form.typical_frequency
+        early = panel.period < len(weights)
+        usual = [frequency[early & (panel.group == group)].mean() for group in set(panel.group)]
+        past *= [self.saturated(channel, before(panel, frequency, usual, row, k)) for k in lags]
+        return np.average(past, weights=weights)
 
     def per_coefficient(self, channel, share):
         return {
@@ -68,26 +90,30 @@ class PlainChannels:
         }[self.priors[channel].on]
 
     def log_prior_of_shapes(self):
-        total = stats.norm.logpdf(self.values.get("log_slope", []), 0.2, 0.35).sum()
-        for prior, (retention, delay, _, _) in zip(self.priors, self.shapes, strict=True):
+        total, alike = 0, []
+        for prior, form, shape in zip(
+            self.priors, self.structure.channels, self.shapes, strict=True
+        ):
+            retention, delay, half, slope = shape
             total += stats.beta.logpdf(retention, *prior.retention)
             total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
-        if "log_half" in self.values:
-            forms = zip(self.priors, self.structure.channels, strict=True)
-            mean, sd = np.array(
-                [prior.half for prior, form in forms if form.saturation == "hill"]
-            ).T
+            total += stats.norm.logpdf(np.log(slope), *prior.slope)
+            if form.typical_frequency:
+                total += stats.norm.logpdf(np.log(half), *prior.half)
+            elif half:
+                alike.append((np.log(half), *prior.half))
+        if alike:
+            log_half, mean, sd = np.transpose(alike)
             covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
-            total += stats.multivariate_normal.logpdf(self.values["log_half"], mean, covariance)
+            total += stats.multivariate_normal.logpdf(log_half, mean, covariance)
         return total
 
     def log_likelihood_of_tests(self):
         total, panel = 0, self.panel
         for test in self.design.model.lift_tests:
-            dark, channel = panel.rows_in(test, test.groups), panel.channels.index(test.channel)
-            lift = sum(
-                self.mean(row) - self.mean(row, channel, dark) for row in np.flatnonzero(dark)
-            )
+            rows = np.flatnonzero(panel.rows_in(test, test.groups))
+            lift = sum(self.mean(row) - self.mean(row, test) for row in rows)
+            lift *= np.sign(1 - test.scale)
             total += stats.norm.logpdf(test.lift, lift, test.standard_error)
         return total
 
@@ -98,7 +124,7 @@ class PlainCounts(PlainChannels):
         self.steering = steering
         self.slopes = values["slopes"][np.argsort(self.design.column_order)]
 
-    def mean(self, row, dark_channel=None, dark=None):
+    def mean(self, row, test=None):
         values, group = self.values, self.panel.group[row]
         columns = self.design.columns[np.searchsorted(self.rows, row)]
         link = values["group_intercept"][group] + columns @ self.slopes
@@ -106,7 +132,7 @@ class PlainCounts(PlainChannels):
             coefficient = values["coefficient"][channel]
             if "group_coefficient" in values:
                 coefficient = values["group_coefficient"][channel, group]
-            link += coefficient * self.term(row, channel, dark if channel == dark_channel else None)
+            link += coefficient * self.term(row, channel, test)
         return self.multiplier[row] * np.exp(link)
 
     def log_likelihood(self):
@@ -166,10 +192,10 @@ class PlainAmounts(PlainChannels):
             for channel, size in enumerate(values["channel_size"])
         ]
 
-    def mean(self, row, dark_channel=None, dark=None):
+    def mean(self, row, test=None):
         """Of the channels alone."""
         return self.multiplier[row] * sum(
-            coefficient * self.term(row, channel, dark if channel == dark_channel else None)
+            coefficient * self.term(row, channel, test)
             for channel, coefficient in enumerate(self.coefficients)
         )
 

@@ -48,7 +48,8 @@ def sites():
 
 def revenue(geos):
     made = simulate(RevenueSimulation(simulator="revenue", geos=geos, weeks=30))
-    return made.table, made.columns.model_copy(update={"channels": ["social", "search"]})
+    table = made.table.with_columns(often=1 + pl.int_range(pl.len()) % 5 / 2)
+    return table, made.columns.model_copy(update={"channels": ["social", "search"]})
 
 
 SITE_TEST = {"channel": "cra", "start": 8, "end": 12, "groups": ["S1", "S3"], "lift": 9}
@@ -59,6 +60,16 @@ CASES = {
         sites,
         {"lift_tests": [SITE_TEST | {"standard_error": 3}]},
     ),
+    "Weibull counts, with tests of other spends and of two channels": (
+        sites,
+        {
+            "kernel": "weibull",
+            "lift_tests": [
+                SITE_TEST | {"standard_error": 3, "scale": 1.5, "channel": ["cra", "msl"]},
+                SITE_TEST | {"standard_error": 2, "scale": 0.5, "start": 10},
+            ],
+        },
+    ),
     "repeated patterns of visits": (sites, {"max_lag": 2}),
     "the article's": (sites, {"preset": "published"}),
     "saturating counts with random slopes, in runs": (
@@ -68,6 +79,15 @@ CASES = {
     "geos with a lift test": (
         lambda: revenue(2),
         {"lift_tests": [GEO_TEST | {"standard_error": 1e4}]},
+    ),
+    "Weibull and frequency, tested together": (
+        lambda: revenue(2),
+        {
+            "own": [{"frequency": "often", "spend": "tv"}, {"kernel": "weibull"}],
+            "lift_tests": [
+                GEO_TEST | {"standard_error": 1e4, "scale": 2, "channel": ["social", "search"]}
+            ],
+        },
     ),
     "positive and delayed": (
         lambda: revenue(1),
@@ -189,7 +209,7 @@ def held_to_the_counts(plain):
     steering, panel = plain.steering, plain.panel
     values = {name: np.array([[value]]) for name, value in plain.values.items()}
     draws = posterior_draws(steering.problem, values | {"lp__": np.zeros((1, 1))}, seed=0)
-    model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [], None)
+    model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [], [], None)
     model = BayesFitted.from_bytes(model.to_bytes())
     (predicted,) = model.on(panel).expected(plain.rows, np.ones((1, len(panel.channels))))
     assert predicted[:, 0] == pytest.approx([plain.mean(row) for row in plain.rows], rel=1e-9)

@@ -9,9 +9,9 @@ from mixwell.planning.comparisons import prepare_comparison
 from mixwell.planning.differences import differences, matched_channels
 from mixwell.planning.sources import Sources
 from mixwell.report.opening import opening
-from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.comparisons import ComparisonRequest
 from mixwell.schemas.fits import FitRequest
+from mixwell.schemas.model import LiftTest
 from mixwell.schemas.problems import InvalidInputError
 from mixwell_workers.analysis.decisions.comparison import run_comparison
 from mixwell_workers.work import Result, Workspace

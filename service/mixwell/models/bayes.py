@@ -29,6 +29,7 @@ DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 LARGE_PANEL = 40_000
 # In fewer, a level that moves cannot be told from noise.
 PERIODS_FOR_LEVELS = 8
+HALF_FREQUENCY = Belief(lower=0.35, upper=2.2)
 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
@@ -38,6 +39,7 @@ def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRe
     model = filled(model, likelihood="poisson" if published else usual)
     has_past = bool(request.columns.time) and panel.longest_group >= PERIODS_FOR_LEVELS
     model = filled(model, autocorrelation=(has_past or not model.is_count) and not published)
+    model = filled(model, link="log" if model.is_count else "identity")
     if model.follows_levels and len(panel.group_names) > 1:
         model = filled(model, trend=True)
     model = resolve_baseline(model, panel, model.is_count)
@@ -81,13 +83,14 @@ def _resolve_channel(channel: Channel, is_tally: bool, model: BayesModel, panel:
     channel = filled(
         channel, kernel=model.kernel, saturation=model.saturation, normalise=model.normalise
     )
-    is_straight = published or is_tally
+    is_straight = (published or is_tally) and not channel.frequency
     channel = filled(
         channel,
         kernel="delayed" if can_peak_late else "geometric",
         saturation="none" if is_straight and not channel.free_slope else "hill",
     )
-    channel = filled(channel, free_slope=_bends(channel) and not model.is_count)
+    has_slope = _bends(channel) and bool(channel.frequency or not model.is_count)
+    channel = filled(channel, free_slope=has_slope, time_varying=False)
     defaults = _default_priors(channel, model, panel)
     stated = (channel.priors or ChannelPriors()).over(model.priors.channels or ChannelPriors())
     channel = filled(channel, normalise=_bends(channel))
@@ -103,18 +106,17 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
     if model.preset == "published":
         # A half-normal effect and a uniform delay.
         size = {"effect": Belief(mean=0, sd=1)}
-        retention = BETA_4_2
-        delay = Belief(mean=last_lag / 2, sd=last_lag / sqrt(12))
+        retention, delay = BETA_4_2, kernel.delay and Belief(mean=1 / 2, sd=1 / sqrt(12))
     else:
         # With no size stated, an amount's channels share a prior that follows their spend.
         size = {"rate_ratio": Belief(lower=0.2, upper=5)} if model.is_count else {}
-        retention = kernel.prior(panel.frequency)
-        delay = Belief(mean=last_lag / 3, sd=last_lag / sqrt(18))
+        retention, delay = kernel.prior(panel.frequency), kernel.delay
+    half = HALF_FREQUENCY if channel.frequency else HALF_SATURATION
     return ChannelPriors(
         **size,
         heavy_tails=False,
         positive=model.preset == "published",
         retention=retention,
-        delay=delay if kernel.peaks_late else None,
-        relative_half_saturation=HALF_SATURATION if _bends(channel) else None,
+        delay=delay and Belief(mean=last_lag * delay.moments[0], sd=last_lag * delay.moments[1]),
+        relative_half_saturation=half if _bends(channel) else None,
     )

@@ -9,10 +9,10 @@ from mixwell.models.kernels import KERNELS
 from mixwell.models.saturations import SATURATIONS
 from mixwell.panel.panel import Panel
 from mixwell.schemas.base import settled
-from mixwell.schemas.bayes import BayesModel, LiftTest
+from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.columns import Channel
 from mixwell.schemas.priors import Belief
-from mixwell.schemas.problems import InvalidInputError, Problem
+from mixwell.schemas.problems import Problem
 
 FEWEST_POOLED_GEOS = 10
 
@@ -35,8 +35,6 @@ def bayes_problems(model: BayesModel, channels: list[Channel], panel: Panel) -> 
             (channel_field(index, panel), f"`{channel.name}`: {message}")
             for message in _in_channel(channel, index, model, panel)
         ]
-    for index, test in enumerate(model.lift_tests):
-        found += [(f"model.lift_tests.{index}", message) for message in _in_test(test, panel)]
     return [Problem(code="invalid_setting", message=text, field=field) for field, text in found]
 
 
@@ -47,6 +45,8 @@ def _in_model(model: BayesModel, panel: Panel) -> Iterator[tuple[str, str]]:
         yield "random_slopes", "Random slopes need a channel and at least two groups."
     if model.preset and not model.is_count:
         yield "likelihood", "The published model is for counts. Drop `preset` or `likelihood`."
+    if model.is_count and model.link != "log":
+        yield "link", "Counts always have a log link. Drop `link`, or set `likelihood` to `normal`."
     if model.priors.dispersion and model.likelihood != "negative_binomial":
         yield "priors.dispersion", "A `dispersion` prior needs the `negative_binomial` likelihood."
     if model.priors.group_sd and not pools_groups(model, panel):
@@ -68,6 +68,11 @@ def _in_channel(channel: Channel, index: int, model: BayesModel, panel: Panel) -
         yield "`retention` is a forest's setting. State `priors.retention` instead."
     if channel.free_slope and not SATURATIONS[settled(channel.saturation)].bends:
         yield "`free_slope` needs Hill saturation."
+    if channel.frequency and not SATURATIONS[settled(channel.saturation)].bends:
+        yield "`frequency` needs Hill saturation, which then acts on the frequency."
+    for name in ("frequency", "time_varying"):
+        if getattr(channel, name) and model.has_fixed_levels:
+            yield f"For counts, `{name}` needs `autocorrelation`, and no `prior_only`."
     if priors.roi and (index >= len(panel.paid) or not panel.spend[:, index].any()):
         yield "An `roi` prior needs spend. State `share` instead."
     if priors.rate_ratio and not model.is_count:
@@ -86,18 +91,3 @@ def _fits_within(belief: Belief, top: float) -> bool:
     """Whether a Beta distribution from 0 to `top` can have this mean and sd."""
     mean, sd = belief.moments
     return (belief.lower or 0) >= 0 and (belief.upper or 0) <= top and sd**2 < mean * (top - mean)
-
-
-def _in_test(test: LiftTest, panel: Panel) -> Iterator[str]:
-    if test.channel not in panel.channels:
-        yield f"The lift test is of `{test.channel}`, which is not a channel of this fit."
-        return
-    try:
-        rows = panel.rows_in(test, test.groups)
-    except InvalidInputError as error:
-        yield str(error)
-        return
-    if not panel.exposure[rows, panel.channels.index(test.channel)].any():
-        yield f"The data has no `{test.channel}` exposure within the lift test's dates and groups."
-    elif not panel.observed[rows].all():
-        yield "The target is missing in some rows within the lift test's dates and groups."

@@ -25,7 +25,7 @@ from mixwell.schemas.problems import InvalidInputError, Problem
 TRIALS, PUBLISHED_TRIALS = 200, 2_000
 FOLDS, PUBLISHED_FOLDS = 4, 3
 PROPHET_SEASONS = 10
-BAYES_ONLY = ("saturation", "free_slope", "normalise", "priors")
+BAYES_ONLY = ("saturation", "free_slope", "normalise", "priors", "time_varying", "frequency")
 
 
 def resolve_forest(request: FitRequest, model: ForestModel, panel: Panel) -> FitRequest:
@@ -144,6 +144,10 @@ def _in_model(model: ForestModel, panel: Panel) -> Iterator[tuple[str, str]]:
             yield f"model.{name}", f"`{name}` is not a setting of `{model.estimator}`."
     if model.preset and model.tree_weight is not None:
         yield "model.tree_weight", "The preset has no smooth stage, so it takes no `tree_weight`."
+    if model.preset and model.lift_tests:
+        yield "model.lift_tests", "The preset has no smooth stage for lift tests to calibrate."
+    if model.link == "log":
+        yield "model.link", "A log link is a setting of the `bayes` family."
     if "rssd" in model.objectives and np.count_nonzero(panel.spend.any(axis=0)) < 2:
         yield "model.objectives", "`rssd` compares shares, so it needs two channels with spend."
     if model.counts and (panel.target[panel.observed] < 0).any():
@@ -165,7 +169,10 @@ def _in_channels(
         # A narrower peak falls between two lags, where no search for the delay can find it.
         is_late = KERNELS[settled(channel.kernel)].peaks_late and settled(model.max_lag) > 1
         if is_late and np.max(settled(channel.retention)) < 0.1:
-            yield field, f"`{channel.name}`: a delayed kernel needs a `retention` of 0.1 or more."
+            yield (
+                field,
+                f"`{channel.name}`: a kernel that peaks late needs a `retention` of 0.1 or more.",
+            )
         if isinstance(channel.retention, tuple) and channel.retention[0] > channel.retention[1]:
             yield field, f"`{channel.name}`: a range of `retention` must give its lower end first."
 

@@ -20,7 +20,8 @@ BETA_4_2 = Belief(mean=2 / 3, sd=sqrt(2 / 63))
 class Kernel:
     code: int
     """Its number in `carryover.stan`."""
-    peaks_late: bool
+    delay: Belief | None
+    """The default prior of its peak, as a part of the last lag. None if it peaks at once."""
     formula: Callable[[Floats, Floats, Floats], Floats]
     """Of the retention [draw], the delay [draw] and the lags [lag, 1]. It is 1 at the peak."""
     retention_at: Callable[[Floats], Floats]
@@ -29,6 +30,10 @@ class Kernel:
     """The Bayesian family's default for the retention."""
     searched: Callable[[Frequency], tuple[float, float]]
     """The forest's."""
+
+    @property
+    def peaks_late(self) -> bool:
+        return self.delay is not None
 
     def weights(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
         """[lag, draw] Not normalised."""
@@ -46,25 +51,51 @@ def _geometric_prior(frequency: Frequency) -> Belief:
     return Belief(mean=mean, sd=sd)
 
 
+def _geometric_range(frequency: Frequency) -> tuple[float, float]:
+    return 0.0, {"day": 0.9, "week": 0.8, "period": 0.8}.get(frequency, 0.6)
+
+
+def _weibull(retention: Floats, delay: Floats, lags: Floats) -> Floats:
+    """The Weibull density in the middle of each period. Its shape is the one at which it halves as
+    long after its peak as a geometric kernel of this retention does, found by Newton's steps."""
+    peak, half_life = delay + 0.5, np.log(0.5) / np.log(np.clip(retention, 1e-9, 1 - 1e-12))
+    span = np.log1p(half_life / peak)
+    extra = np.exp(-span)
+    for _ in range(3):
+        whole = span + extra
+        curved = np.expm1(whole) - whole
+        missed = np.log(extra * curved / whole / np.log(2))
+        extra = extra * np.exp(-missed / (1 + extra * (np.expm1(whole) / curved - 1 / whole)))
+    shape, place = 1 + extra / span, np.log((lags + 0.5) / peak)
+    return np.exp((shape - 1) * (place - np.expm1(np.minimum(shape * place, 50)) / shape))  # type: ignore[no-any-return]
+
+
 KERNELS = {
     "geometric": Kernel(
         code=1,
-        peaks_late=False,
+        delay=None,
         formula=lambda retention, delay, lags: retention**lags,
         retention_at=lambda half_life: 0.5 ** (1 / half_life),
         prior=_geometric_prior,
-        searched=lambda frequency: (
-            0.0,
-            {"day": 0.9, "week": 0.8, "period": 0.8}.get(frequency, 0.6),
-        ),
+        searched=_geometric_range,
     ),
     "delayed": Kernel(
         code=2,
-        peaks_late=True,
+        delay=Belief(mean=1 / 3, sd=sqrt(1 / 18)),
         # The floor keeps a peak between two lags from having no weight at all.
         formula=lambda retention, delay, lags: np.maximum(retention, 1e-9) ** (lags - delay) ** 2,
         retention_at=lambda half_life: 0.5 ** (1 / half_life**2),
         prior=lambda frequency: BETA_4_2,
         searched=lambda frequency: (0.05, 0.95),
+    ),
+    "weibull": Kernel(
+        code=3,
+        delay=Belief(mean=0.14, sd=0.14),
+        formula=_weibull,
+        retention_at=lambda half_life: 0.5 ** (1 / half_life),
+        prior=lambda frequency: Belief(
+            mean=0.25 + 0.7 * _geometric_prior(frequency).moments[0], sd=0.2
+        ),
+        searched=lambda frequency: (0.05, _geometric_range(frequency)[1]),
     ),
 }

@@ -8,6 +8,7 @@ from mixwell.ingest.findings import Findings
 from mixwell.ingest.limits import Limits
 from mixwell.models.bayes import resolve_bayes
 from mixwell.models.forest import resolve_forest
+from mixwell.models.lift_tests import lift_test_problems
 from mixwell.models.suitability import check_suitability
 from mixwell.panel.assembly import draft_panel
 from mixwell.panel.conventions import respelled
@@ -49,6 +50,7 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
             request = _resolved(request, panel)
         except InvalidInputError as error:
             findings.errors += error.problems
+        findings.errors += lift_test_problems(request.model.lift_tests, panel)
     check_suitability(roles, panel, request)
     check_values(roles, request.columns)
     findings.raise_errors()

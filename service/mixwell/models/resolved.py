@@ -20,6 +20,7 @@ class BayesChannel(Channel):
     saturation: Saturation
     free_slope: bool
     normalise: bool
+    time_varying: bool
     priors: ResolvedPriors
 
 

@@ -40,6 +40,17 @@ class Saturation:
         power = _power(stock, half, slope)
         return lambda scale: self.of_power(power * scale**slope, half)
 
+    def on_frequency(
+        self, reach: Floats, frequency: Floats, weights: Floats, half: Floats, slope: Floats
+    ) -> Floats:
+        """[row, draw] Reach times the curve at its frequency, both [row, lag], carried over with
+        weights [lag, draw]."""
+        distinct, place = np.unique(frequency, return_inverse=True)
+        response, stock = self(distinct[:, None], half, slope), np.zeros((len(reach), len(half)))
+        for reached, at, weight in zip(reach.T, place.T, weights, strict=True):
+            stock += np.outer(reached, weight) * response[at]
+        return stock
+
 
 def _power(stock: Floats, half: Floats, slope: Floats) -> Floats:
     power = stock / half

@@ -29,6 +29,11 @@ def check_suitability(roles: Roles, panel: Panel, request: FitRequest) -> None:
     )
     if is_count and _refuse_non_counts(roles, name):
         return
+    if model.family == "bayes" and model.link == "log" and not is_count:
+        target_column = roles.or_unknown(roles.numbers(name, FIELD))
+        advice = "A log link needs amounts above zero. Leave those cells blank, or drop `link`."
+        fault = "is zero or negative"
+        roles.refuse(target_column <= 0, "target_not_positive", name, FIELD, fault, advice)
     # A prior-only run learns nothing, but an amount's priors still scale with its variation.
     is_prior_only = model.family == "bayes" and model.prior_only
     if is_prior_only and is_count:

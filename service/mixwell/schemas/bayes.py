@@ -4,24 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from mixwell.schemas.base import Name, Schema, Window
+from mixwell.schemas.base import Schema
 from mixwell.schemas.columns import Kernel, Saturation
 from mixwell.schemas.model import ModelSettings
 from mixwell.schemas.priors import ModelPriors
 
 Likelihood = Literal["poisson", "negative_binomial", "normal", "student_t"]
 COUNT_LIKELIHOODS = ("poisson", "negative_binomial")
-
-
-class LiftTest(Window):
-    """An experiment: what a channel's exposure between two dates added over those dates."""
-
-    channel: Name
-    groups: list[str] | None = Field(None, min_length=1)
-    """The groups that were tested. All of them by default."""
-    lift: float
-    """The measured total, in units of the target (money, where `columns.value` is set)."""
-    standard_error: float = Field(gt=0)
 
 
 class Sampler(Schema):
@@ -59,13 +48,16 @@ class BayesModel(Sampler, ModelSettings):
     priors: ModelPriors = ModelPriors()
     prior_only: bool = False
     """Ignore the target, and show what the priors imply."""
-    lift_tests: list[LiftTest] = Field([], max_length=100)
     holdout: int = Field(0, ge=0)
     """Also fit without this many final periods, and report the error and coverage on them."""
 
     @property
     def is_count(self) -> bool:
         return self.likelihood in COUNT_LIKELIHOODS
+
+    @property
+    def is_multiplicative(self) -> bool:
+        return self.is_count or self.link == "log"
 
     @property
     def follows_levels(self) -> bool:

@@ -73,10 +73,10 @@ class ChannelPriors(Schema):
     half_life: Belief | None = None
     """Periods until the effect has halved: another way to state `retention`."""
     delay: Belief | None = None
-    """Periods until the effect peaks, for the delayed kernel."""
+    """Periods until the effect peaks, for the delayed and Weibull kernels."""
     relative_half_saturation: Belief | None = None
     """The steady exposure that gives half the greatest effect, in multiples of the channel's
-    typical level."""
+    typical level. For a channel with a `frequency`, it is in multiples of the typical frequency."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -18,15 +18,36 @@ matrix lagged(vector timeline, array[] int slot, int max_lag) {
   return exposure;
 }
 
+/**
+ * The shape of the Weibull density that halves `half_life` after its `peak`, by Newton's steps.
+ */
+real weibull_shape(real peak, real half_life) {
+  real span = log1p(half_life / peak);
+  real extra = exp(-span);
+  for (i in 1 : 3) {
+    real whole = span + extra;
+    real curved = expm1(whole) - whole;
+    real missed = log(extra * curved / whole / log(2));
+    extra *= exp(-missed / (1 + extra * (expm1(whole) / curved - 1 / whole)));
+  }
+  return 1 + extra / span;
+}
+
 /** The weight of each lag, not normalised. `models/kernels.py` numbers the kernels. */
 vector lag_weights(int kernel, real retention, real relative_delay, data vector lags) {
   int GEOMETRIC = 1;
-  vector[rows(lags)] rate = rep_vector(log(retention), rows(lags));
+  int DELAYED = 2;
+  int L = rows(lags);
   if (kernel == GEOMETRIC) {
-    return exp(rate .* lags);
+    return exp(rep_vector(log(retention), L) .* lags);
+  } else if (kernel == DELAYED) {
+    vector[L] peak = rep_vector(relative_delay * (L - 1), L);
+    return exp(rep_vector(log(retention), L) .* square(lags - peak));
   } else {
-    vector[rows(lags)] peak = rep_vector(relative_delay * (rows(lags) - 1), rows(lags));
-    return exp(rate .* square(lags - peak));
+    real peak = relative_delay * (L - 1) + 0.5;
+    real shape = weibull_shape(peak, log(0.5) / log(retention));
+    vector[L] power = shape * (log(lags + 0.5) - rep_vector(log(peak), L));
+    return exp((1 - inv(shape)) * (power - expm1(power)));
   }
 }
 

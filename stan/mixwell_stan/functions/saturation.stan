@@ -13,7 +13,14 @@ vector saturate(int saturation, vector stock, int is_sloped, real slope, data ve
   }
 }
 
-/** The same curve at the typical stock. */
+/** [row, lag] Reach times the Hill curve at its frequency. */
+matrix effective_reach(data matrix reach, data matrix log_frequency, real half, real slope) {
+  matrix[rows(reach), cols(reach)] log_odds = log_frequency
+                                              - rep_matrix(log(half), rows(reach), cols(reach));
+  return reach .* inv_logit(slope * log_odds);
+}
+
+/** The curve at the typical stock. */
 real saturated_at_typical(int saturation, real half, real slope) {
   int NONE = 1;
   return saturation == NONE ? 1 : inv(1 + pow(half, slope));

@@ -38,13 +38,13 @@ int<lower=1> run;
 int<lower=0> patterns;
 array[C * (patterns > 0), N] int<lower=1, upper=patterns> pattern;
 
-// Lift tests: the rows of each, and their exposure had the channel been dark.
+// Lift tests: the rows of each, and their exposure in its other arm.
 int<lower=0> tests;
 int<lower=0> tested_rows;
-array[tests] int<lower=1, upper=C> test_channel;
+array[C] int<lower=0, upper=1> is_tested;
 array[tests + 1] int<lower=0, upper=tested_rows> test_end;
 array[tested_rows] int<lower=1, upper=N> tested_row;
-array[L] vector[tested_rows] dark_exposure;
+array[C, L] vector[tested_rows] other_exposure;
 vector[tested_rows] tested_value;
 vector[tests] lift;
 vector<lower=0>[tests] lift_error;

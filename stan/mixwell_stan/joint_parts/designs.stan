@@ -32,8 +32,8 @@ for (n in 1 : N) {
 array[curved] matrix[runs, L + run - 1] exposure;
 array[C] matrix[L, L] lag_covariance;
 array[C] vector[L] lag_share;
-matrix[tested_rows, L] as_run;
-matrix[tested_rows, L] dark = as_columns(dark_exposure, tested_rows);
+array[C] matrix[tested_rows, L] as_run;
+array[C] matrix[tested_rows, L] other_arm;
 design[ : , 1 : varying] = as_columns(row_columns, N);
 design_means[ : , 1 : varying] = group_means(design[ : , 1 : varying], row_weight, group, G);
 for (c in 1 : C) {
@@ -53,12 +53,8 @@ for (c in 1 : C) {
       design[ : , first_column[c] : last_column] = by_lag;
     }
   }
-  for (t in 1 : tests) {
-    if (test_channel[t] == c) {
-      as_run[test_end[t] + 1 : test_end[t + 1]]
-        = by_lag[tested_row[test_end[t] + 1 : test_end[t + 1]]];
-    }
-  }
+  as_run[c] = by_lag[tested_row];
+  other_arm[c] = as_columns(other_exposure[c], tested_rows);
 }
 matrix[dates, dated] date_design = as_columns(date_columns, dates);
 matrix[G, dated] date_means = group_means(date_design[date], row_weight, group, G);

@@ -1,7 +1,7 @@
 // What the channels add to the link. A straight one is slopes on its lags, after the controls'.
 vector[K] design_slopes = rep_vector(0, K);
 vector[curved ? N : 0] curved_media = rep_vector(0, curved ? N : 0);
-// In each tested row, what its channel adds over having been dark.
+// In each tested row, what the channels add over the test's other arm.
 vector[tested_rows] test_change = rep_vector(0, tested_rows);
 design_slopes[1 : varying] = slopes[1 : varying];
 
@@ -59,20 +59,16 @@ for (c in 1 : C) {
     design_slopes[first_column[c] : first_column[c] + L - 1] = weights * coefficient[c];
   }
 
-  for (t in 1 : tests) {
-    if (test_channel[t] == c) {
-      int from = test_end[t] + 1;
-      int to = test_end[t + 1];
-      vector[to - from + 1] change = as_run[from : to] * weights_per_half;
-      vector[to - from + 1] without = dark[from : to] * weights_per_half;
-      change = saturate(saturation[c], change, slope_slot[c], slope[c], ones[1 : to - from + 1]);
-      without = saturate(saturation[c], without, slope_slot[c], slope[c], ones[1 : to - from + 1]);
-      change = change - without;
-      if (random_slopes) {
-        test_change[from : to] = change .* group_coefficient[c][group[tested_row[from : to]]];
-      } else {
-        test_change[from : to] = change * coefficient[c];
-      }
+  if (is_tested[c]) {
+    vector[tested_rows] change = as_run[c] * weights_per_half;
+    vector[tested_rows] other = other_arm[c] * weights_per_half;
+    change = saturate(saturation[c], change, slope_slot[c], slope[c], ones_vector(tested_rows));
+    other = saturate(saturation[c], other, slope_slot[c], slope[c], ones_vector(tested_rows));
+    change = change - other;
+    if (random_slopes) {
+      test_change = test_change + change .* group_coefficient[c][group[tested_row]];
+    } else {
+      test_change = test_change + change * coefficient[c];
     }
   }
 }

@@ -13,7 +13,7 @@ def beside_truth(summary: FitSummary, curves: Curves, truth: Truth) -> tuple[Fit
     for channel in request.columns.all_channels:
         if channel.saturation not in (None, "none") or channel.normalise:
             values.pop(("effect", channel.name), None)
-        if (("delay", channel.name) in values) != (channel.kernel == "delayed"):
+        if channel.kernel != ("delayed" if ("delay", channel.name) in values else "geometric"):
             values.pop(("retention", channel.name), None)
     channels = {known.channel: known for known in truth.channels}
     totals = {} if request.window or request.columns.value else channels

@@ -9,9 +9,11 @@ import numpy as np
 from mixwell.models.bayes_checks import pools_groups
 from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Floats, Ints, Panel
-from mixwell.schemas.bayes import LiftTest
+from mixwell.schemas.model import LiftTest
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline
+from mixwell_workers.features.lifts import seen_whole
+from mixwell_workers.regression.lifts import Lifts
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Design:
     def observed(self) -> Floats:
         """[row] Counts as they are, and any other target on the link scale."""
         target = self.panel.target
+        if self.structure.log_amounts:
+            return np.log(target / self.multiplier)
         return target if self.structure.is_count else target / self.multiplier
 
     @cached_property
@@ -75,20 +79,13 @@ class Design:
         return np.concatenate(self.column_kinds)
 
     @cached_property
+    def lifts(self) -> Lifts:
+        tests = [] if self.model.prior_only else self.model.lift_tests
+        return Lifts(self.whole, seen_whole(self.whole, tests))
+
+    @property
     def lift_tests(self) -> list[LiftTest]:
-        """A holdout may hide part of a test, and the rest cannot be held to the whole lift."""
-        whole, tests = self.whole, [] if self.model.prior_only else self.model.lift_tests
-        return [test for test in tests if whole.observed[whole.rows_in(test, test.groups)].all()]
-
-    def tested(self, test: LiftTest) -> Ints:
-        """Its rows."""
-        return np.flatnonzero(self.whole.rows_in(test, test.groups)[self.whole.observed])
-
-    def dark(self, test: LiftTest) -> Floats:
-        """[tested row, lag] The exposure of its channel, had that been dark in those rows."""
-        whole, rows = self.whole, self.whole.rows_in(test, test.groups)
-        timeline = self.structure.timeline(replace(whole, exposure=whole.exposure * ~rows[:, None]))
-        return timeline.lagged(whole.channels.index(test.channel), np.flatnonzero(rows))
+        return self.lifts.tests
 
     def around_now(self, channel: int, leads: tuple[int, ...]) -> Floats:
         """[row, lag or lead] A channel's exposure at its first three lags, then at these leads."""

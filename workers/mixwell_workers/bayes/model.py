@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -14,13 +14,15 @@ from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import Archive, read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
-from mixwell_workers.features.lags import Timeline, follows_previous
+from mixwell_workers.features.lags import follows_previous
 from mixwell_workers.features.levels import Levels, Wandering, waiting
 from mixwell_workers.features.movement import Movement, packed, unpacked
 from mixwell_workers.features.parts import Departures, Parts
 
 # A prior-only run can imply rates that overflow.
-HIGHEST_LOG_RATE = 30
+HIGHEST_LOG_RATE = 40
+# The tails of a Student-t are too long to raise e to. This is in its scales.
+LONGEST_TAIL = 8
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class BayesFitted:
     """[group]"""
     posterior: Draws
     movements: list[Movement]
+    drifts: list[Movement]
+    """Of the coefficient of each channel that is `time_varying`."""
     levels: Levels | None
 
     @property
@@ -85,6 +89,7 @@ class BayesFitted:
             relative_noise=self.relative_noise,
             **vars(self.posterior),
             **packed(self.movements),
+            **packed(self.drifts, "drift"),
             **{f"levels.{name}": array for name, array in levels.items()},
         )
 
@@ -98,6 +103,7 @@ class BayesFitted:
             archive["relative_noise"],
             Draws(**{field.name: archive[field.name] for field in fields(Draws)}),
             unpacked(archive),
+            unpacked(archive, "drift"),
             Levels(**levels) if levels else None,
         )
 
@@ -120,8 +126,12 @@ class BayesPredictor:
         self.baseline = structure.baseline(panel)
         self.bending = structure.calendar.future_bending(panel)
         self.movements = [movement.on(panel, model.draws) for movement in model.movements]
+        self.frequencies = structure.frequencies(panel)
+        varying = [at for at, form in enumerate(structure.channels) if form.time_varying]
+        drifts = (drift.on(panel, model.draws) for drift in model.drifts)
+        self.drifts = dict(zip(varying, drifts, strict=True))
         self.wandering = model.levels and Wandering(model.levels, panel)
-        self.age = structure.calendar.age(panel)
+        self.age = structure.calendar.age(panel) if model.levels else panel.period
         self.multiplier = structure.multiplier(panel)
         self.follows = follows_previous(panel)
         self.weights = model.weights
@@ -157,32 +167,28 @@ class BayesPredictor:
             baseline += self.bending[rows, None] * posterior.future_bend
         for movement in self.movements:
             baseline += movement.level(rows) + movement.season(rows)
+        if structure.log_amounts:
+            baseline += self._half_variance(rows)
         pool: Floats | None = None
         if self.wandering and self.model.levels:
             baseline += self.wandering.level(rows)
             age = self.age[rows]
             pool = waiting(self.model.levels.pool, age, 1.0 * (age == self.panel.period[rows]))
             pool = pool * np.exp(np.minimum(baseline, HIGHEST_LOG_RATE))
-        unscaled = self._stocks(self.unscaled, rows) if self.unscaled else None
-        curves = [
-            form.curve.scaled(
-                stock, unscaled[index] if unscaled else None, *posterior.shape[2:, index]
-            )
-            for index, (form, stock) in enumerate(
-                zip(structure.channels, self._stocks(self.timeline, rows), strict=True)
-            )
-        ]
+        curves = [self._curve(channel, rows) for channel in range(len(structure.channels))]
+        drifted = {channel: drift.level(rows) for channel, drift in self.drifts.items()}
 
         def term(channel: int, scale: float) -> Floats | float:
-            if not (scale or unscaled):
+            if not (scale or self.unscaled):
                 return 0.0
+            coefficient = self.coefficients[channel, group if self.random_slopes else 0]
             curve = curves[channel](scale)
-            curve *= self.coefficients[channel, group if self.random_slopes else 0]
+            curve *= coefficient + drifted[channel] if channel in drifted else coefficient
             return curve
 
         multiplier = self.multiplier[rows, None]
         for link in variant_sums(baseline, term, scales):
-            if structure.is_count:
+            if structure.is_multiplicative:
                 np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
             if pool is not None:
                 link += pool
@@ -191,7 +197,7 @@ class BayesPredictor:
 
     def parts(self, rows: Ints, baseline: Floats) -> Parts:
         parts, unit = self._departures.of(rows), self.multiplier[rows, None]
-        if self.structure.is_count:
+        if self.structure.is_multiplicative:
             # Factors share what they add together by their logarithms, so no order matters.
             unit = baseline * exprel(-sum(parts.values()))
         return {part: link * unit for part, link in parts.items()}
@@ -202,11 +208,24 @@ class BayesPredictor:
         slopes = np.roll(self.posterior.slopes, -len(panel.control_terms), axis=0)
         return Departures(panel, calendar, lambda rows: rows.controls, slopes, self.model.movements)
 
-    def _stocks(self, timeline: Timeline, rows: Ints) -> list[Floats]:
-        """For each channel, [row, draw]."""
-        return [
-            timeline.lagged(channel, rows) @ weights for channel, weights in enumerate(self.weights)
-        ]
+    def _curve(self, channel: int, rows: Ints) -> Callable[[float], Floats]:
+        """The channel's term [row, draw], at any scale."""
+        form, weights = self.structure.channels[channel], self.weights[channel]
+        shape, lagged = self.posterior.shape[2:, channel], self.timeline.lagged(channel, rows)
+        unscaled = self.unscaled.lagged(channel, rows) if self.unscaled else None
+        if not (self.frequencies and form.typical_frequency):
+            further = None if unscaled is None else unscaled @ weights
+            return form.curve.scaled(lagged @ weights, further, *shape)
+        given = (self.frequencies.lagged(channel, rows), weights, *shape)
+        reached = form.curve.on_frequency(lagged, *given)
+        besides = 0 if unscaled is None else form.curve.on_frequency(unscaled, *given)
+        return lambda scale: reached * scale + besides
+
+    def _half_variance(self, rows: Ints) -> Floats:
+        """[row, draw] Of the noise: the log of the mean of amounts over their median."""
+        sd, autocorrelation = self.posterior.noise[:2]
+        relative = self.relative_noise[self.panel.group[rows], None]
+        return (relative * sd) ** 2 / (1 - autocorrelation**2) / 2  # type: ignore[no-any-return]
 
     def observed(self, rows: Ints, expected: Floats, random: np.random.Generator) -> Floats:
         sd, autocorrelation, degrees, dispersion = self.posterior.noise
@@ -224,5 +243,8 @@ class BayesPredictor:
         noise[~follows] /= np.sqrt(1 - autocorrelation**2)
         for row in np.flatnonzero(follows):
             noise[row] += autocorrelation * noise[row - 1]
-        scale = self.multiplier[rows] * self.relative_noise[self.panel.group[rows]]
-        return expected + scale[:, None] * noise  # type: ignore[no-any-return]
+        relative = self.relative_noise[self.panel.group[rows], None]
+        if self.structure.log_amounts:
+            noise = relative * np.clip(noise, -LONGEST_TAIL * sd, LONGEST_TAIL * sd)
+            return expected * np.exp(noise - self._half_variance(rows))  # type: ignore[no-any-return]
+        return expected + self.multiplier[rows, None] * relative * noise  # type: ignore[no-any-return]

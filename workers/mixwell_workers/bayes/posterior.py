@@ -1,7 +1,7 @@
 """A posterior on the model's own scales, and its parameters in the user's units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,7 @@ class Posterior:
     checks: list[Check]
     residual_checks: Callable[[FittedRows], list[Check]]
     timings: dict[str, float]
+    drifts: list[Movement] = field(default_factory=list)
     levels: Levels | None = None
     silences: pl.DataFrame | None = None
     """For each group, its `last_event` and `probability_stopped`."""
@@ -48,9 +49,8 @@ class Posterior:
         design = self.design
         draws = self.draws.thinned(len(predicting_draws(design, len(self.draws.future_bend))))
         groups = design.panel.group_names
-        return BayesFitted(
-            design.structure, groups, self.relative_noise, draws, self.movements, self.levels
-        )
+        paths = self.movements, self.drifts, self.levels
+        return BayesFitted(design.structure, groups, self.relative_noise, draws, *paths)
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,13 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
     ):
         retention, delay, half, slope = draws.shape[:, index]
         to_effect = effect_unit(design, draws, index)
+        typical_stock = form.typical * _weight_total(design, draws, index)
         by_name = {
             "effect": draws.coefficient[index] * to_effect,
             "effect_sd": draws.coefficient_sd[index] * to_effect,
             "retention": retention,
             "delay": delay,
-            "half_saturation": half * form.typical * _weight_total(design, draws, index),
+            "half_saturation": half * (form.typical_frequency or typical_stock),
             "slope": slope,
         }
         has = (True, design.model.random_slopes, *form.parameters)

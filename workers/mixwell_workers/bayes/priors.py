@@ -10,7 +10,7 @@ from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.priors import Belief
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.regression.priors import Pair, PriorOn
+from mixwell_workers.regression.priors import FREQUENCY_SLOPE, HILL_SLOPE, Pair, PriorOn
 from mixwell_workers.work import WorkError
 
 
@@ -28,7 +28,8 @@ class ChannelPrior:
     delay: Pair
     """Beta, of the delay as a part of the last lag."""
     half: Pair
-    """Lognormal."""
+    slope: Pair
+    """Both lognormal."""
 
 
 def channel_priors(design: Design) -> list[ChannelPrior]:
@@ -40,11 +41,10 @@ def channel_priors(design: Design) -> list[ChannelPrior]:
 
 def share_weights(design: Design, panel: Panel) -> Floats:
     """[row] A channel's share of the target is its effect summed with these."""
-    if design.structure.is_count:
+    if design.structure.is_multiplicative:
+        level = design.group_level if design.structure.is_count else design.observed
         expected = np.zeros(len(panel))
-        expected[panel.observed] = (
-            design.multiplier * np.exp(design.group_level) * design.panel.value
-        )
+        expected[panel.observed] = design.multiplier * np.exp(level) * design.panel.value
         return expected / expected.sum()  # type: ignore[no-any-return]
     return design.structure.multiplier(panel) * panel.value / _total(design, panel)
 
@@ -68,9 +68,9 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
         factor = (1 if form.curve.bends else form.typical) / structure.target_unit
         size = (stated.effect.moments[0] * factor, stated.effect.moments[1] * factor)
     else:
-        # Counts are weighted by their expected rates, which only the rows learned from have.
-        panel = design.panel if structure.is_count else design.whole
-        timeline = design.timeline if structure.is_count else structure.timeline(panel)
+        # Factors are weighted by what they multiply, which only the rows learned from have.
+        panel = design.panel if structure.is_multiplicative else design.whole
+        timeline = design.timeline if structure.is_multiplicative else structure.timeline(panel)
         exposed = timeline.lagged(index)[panel.value > 0].any()
         on, factor = PriorOn.SHARE if exposed else PriorOn.COEFFICIENT, 1
         if stated.roi:
@@ -82,8 +82,8 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
             factor = spend / _total(design, panel)
         belief = stated.roi or stated.share
         mean, sd = np.array(belief.moments if belief else (0, 1)) * factor
-        if structure.is_count:
-            # Losing a share s of the events lowers their log rate by -log(1 - s).
+        if structure.is_multiplicative:
+            # Losing a share s of the target lowers its log by -log(1 - s).
             mean = min(mean, 0.95)
             mean, sd = -np.log1p(-mean), sd / (1 - mean)
         size = (mean, sd)
@@ -102,6 +102,7 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
         retention=retention,
         delay=_beta(settled(stated.delay), last_lag) if form.carryover.peaks_late else (1, 1),
         half=settled(stated.relative_half_saturation).log_moments if form.curve.bends else (0, 1),
+        slope=FREQUENCY_SLOPE if form.typical_frequency else HILL_SLOPE,
     )
 
 

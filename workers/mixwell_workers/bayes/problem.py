@@ -4,23 +4,22 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import ndtr, polygamma
 from scipy.stats import t as student_t
 
 from mixwell.panel.panel import Floats
-from mixwell.schemas.bayes import LiftTest
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.priors import ChannelPrior, channel_priors, share_weights
 from mixwell_workers.regression import counts
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
+from mixwell_workers.regression.drift import Drift
 from mixwell_workers.regression.dynamics import ABSENT, Process
-from mixwell_workers.regression.landmarks import Measurements
+from mixwell_workers.regression.lifts import Measurements
 from mixwell_workers.regression.media import Media, Medium
 from mixwell_workers.regression.pilot import Pilot
 from mixwell_workers.regression.pooling import learn_pooled
-from mixwell_workers.regression.priors import HILL_SLOPE, SCORES, Law, ShapePrior, multiplier
+from mixwell_workers.regression.priors import SCORES, Law, ShapePrior, multiplier
 from mixwell_workers.regression.variances import Noise
 
 # A factor on every row's variance that leaves the baseline at its prior.
@@ -36,6 +35,7 @@ class Problem:
     apart: list[str]
     """The channels that seem to be in other units than the rest."""
     measurements: Measurements
+    drifts: list[Drift]
     centres: Floats
     """[design's column] What was taken off each."""
     prior_means: Floats
@@ -44,25 +44,26 @@ class Problem:
     @classmethod
     def of(cls, design: Design) -> Self:
         model, priors = design.model, channel_priors(design)
-        baseline, centres, prior_means = _baseline(design)
-        tests = design.lift_tests
-        media, measurements = _media(design, priors, tests)
+        baseline, centres, prior_means = _baseline(design, [])
         is_correlated = bool(model.autocorrelation) and not model.is_count
         noise = Noise(is_correlated, model.likelihood == "student_t", by_group=True)
-        pilot = Pilot.guessed(baseline, media, noise)
+        pilot = Pilot.guessed(baseline, _media(design, priors), noise)
         effort = STEERING_EFFORT if model.has_fixed_levels else 1
         pooled = learn_pooled(pilot, design.whole, 0 if model.prior_only else effort)
+        pilot, forms = pooled.pilot, design.structure.channels
+        drifts = [Drift.of(pilot, at) for at, form in enumerate(forms) if form.time_varying]
+        if drifts:
+            pilot = pilot.on(_baseline(design, [drift.terms for drift in drifts])[0])
         # The joint program samples the groups' own slopes, so its pilot can do without them.
-        has_slopes = model.random_slopes and not model.has_fixed_levels
-        pilot = _with_random_slopes(pooled.pilot) if has_slopes else pooled.pilot
+        if model.random_slopes and not model.has_fixed_levels:
+            pilot = _with_random_slopes(pilot)
         if model.prior_only:
             ignored = np.full(pilot.rows, IGNORED)
             pilot = replace(pilot, variances=replace(pilot.variances, outlying=ignored))
-        elif has_slopes:
+        elif pilot is not pooled.pilot:
             pilot = pilot.learned()
-        if isinstance(pilot.baseline, counts.CountBaseline) and tests:
-            measurements = _on_log_scale(design, pilot, pilot.baseline, measurements)
-        return cls(design, priors, pilot, pooled.apart, measurements, centres, prior_means)
+        measurements = _measurements(design, pilot)
+        return cls(design, priors, pilot, pooled.apart, measurements, drifts, centres, prior_means)
 
     @property
     def own_effects(self) -> slice:
@@ -70,7 +71,7 @@ class Problem:
         return slice(-1 - len(self.priors) * self.design.model.random_slopes, None)
 
 
-def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
+def _baseline(design: Design, drifts: list[Terms]) -> tuple[Baseline, Floats, Floats]:
     seen, target, stated = design.panel, design.observed, design.model.priors
     unit, calendar = design.structure.target_unit, design.structure.calendar
     level, spread = target.mean(), target.std()
@@ -91,10 +92,12 @@ def _baseline(design: Design) -> tuple[Baseline, Floats, Floats]:
     known = controls.columns @ prior_means[:count] + prior_means[-1]
     usual = Terms.of(means, "group_mean", control_sd(means, means, spread))
     if design.model.is_count:
-        columns = [controls, counts.calendar_terms(seen, calendar), usual]
+        columns = [controls, counts.calendar_terms(seen, calendar), usual, *drifts]
         return _count_baseline(design, columns, known), centres, prior_means
-    columns = [controls, calendar_terms(seen, target, calendar), usual]
-    baseline = Baseline.of(seen, target, calendar, columns, moves=True)
+    columns = [controls, calendar_terms(seen, target, calendar), usual, *drifts]
+    # The level of a logarithm depends on the units, and says nothing of how far it may be off.
+    scaled = target - level + 1 if design.structure.log_amounts else target
+    baseline = Baseline.of(seen, scaled, calendar, columns, moves=True)
     shared, own = baseline.shared, baseline.own
     if stated.intercept:
         # Where groups are not pooled, each has half of this variance to itself.
@@ -137,72 +140,38 @@ def _count_baseline(design: Design, columns: list[Terms], known: Floats) -> Base
     return replace(baseline, shared=baseline.shared.with_last(stated.intercept.moments[1], False))
 
 
-def _media(
-    design: Design, priors: list[ChannelPrior], tests: list[LiftTest]
-) -> tuple[Media, Measurements]:
-    """A channel's rows are those with a target, the others, then its tests' had it been dark."""
-    whole, structure = design.whole, design.structure
-    order = np.argsort(~whole.observed, kind="stable")
-    timeline, worth = structure.timeline(whole), structure.multiplier(whole) * whole.value
-    channels, weights = [], []
-    for index, (prior, form) in enumerate(zip(priors, structure.channels, strict=True)):
-        lagged = [timeline.lagged(index, order)]
-        as_run, dark = np.zeros((len(tests), len(order))), []
-        for place, test in enumerate(tests):
-            if test.channel == whole.channels[index]:
-                rows = whole.rows_in(test, test.groups)
-                lagged.append(design.dark(test))
-                as_run[place] = (worth * rows)[order] / test.standard_error
-                dark.append(np.outer(np.arange(len(tests)) == place, -worth[rows]))
-                dark[-1] /= test.standard_error
-        weights.append(sparse.csr_array(np.hstack([as_run, *dark])))
-        share = np.r_[share_weights(design, whole)[order], np.zeros(sum(map(len, lagged[1:])))]
+def _media(design: Design, priors: list[ChannelPrior]) -> Media:
+    structure, lifts, channels = design.structure, design.lifts, []
+    share, frequencies = share_weights(design, design.whole), structure.frequencies(design.whole)
+    for index, (prior, form, lagged) in enumerate(
+        zip(priors, structure.channels, lifts.lagged(structure.timeline), strict=True)
+    ):
         shape = ShapePrior(
             Law.logit_beta(*prior.retention),
             Law.logit_beta(*prior.delay) if form.carryover.peaks_late else None,
             Law.normal(*prior.half) if form.curve.bends else None,
-            Law.normal(*HILL_SLOPE) if form.free_slope else None,
+            Law.normal(*prior.slope) if form.free_slope else None,
         )
         law = multiplier(prior.positive) if prior.pooled else _stated(prior)
-        channels.append(
-            Medium(
-                np.vstack(lagged),
-                share,
-                form.carryover,
-                form.curve,
-                shape,
-                prior.on,
-                law,
-                prior.pooled,
-            )
+        weight = lifts.once(index, share)
+        medium = Medium(
+            lagged, weight, form.carryover, form.curve, shape, prior.on, law, prior.pooled
         )
-    lifts = np.array([test.lift / test.standard_error for test in tests])
-    return Media(channels), Measurements(weights, lifts)
+        if frequencies and form.typical_frequency:
+            medium = replace(medium, frequency=frequencies.lagged(index, lifts.rows(index)))
+        channels.append(medium)
+    return Media(channels)
 
 
-def _on_log_scale(
-    design: Design, pilot: Pilot, baseline: counts.CountBaseline, tests: Measurements
-) -> Measurements:
-    """Tests of counts, each linearised where its channel would bring just what was measured."""
-    weights, values = [rows.toarray() for rows in tests.weights], tests.values.copy()
-    pool = baseline.process.fitted_waiting
-    moved = baseline.means / design.multiplier / (1 + pool / np.exp(baseline.channels))
-    darks = [len(design.whole)] * len(weights)
-    for place, test in enumerate(design.lift_tests):
-        channel, rows = design.panel.channels.index(test.channel), design.tested(test)
-        medium, scores, _ = pilot.media.each(pilot.normals)[channel]
-        dark = darks[channel] + np.arange(len(rows))
-        darks[channel] += len(rows)
-        term = medium.term(medium.shape.at(scores[1:]))[0][:, 0]
-        change, worth = term[rows] - term[dark], weights[channel][place, rows] * moved[rows]
-        # No channel brings all of the events.
-        lift, size = min(values[place], 0.95 * worth[change > 0].sum()), 0.0
-        for _ in range(20):
-            slopes = worth * np.exp(-size * change)
-            size += min((lift - worth.sum() + slopes.sum()) / (slopes @ change), 1 / change.max())
-        weights[channel][place, rows], weights[channel][place, dark] = slopes, -slopes
-        values[place] += size * slopes @ change - lift
-    return Measurements([sparse.csr_array(rows) for rows in weights], values)
+def _measurements(design: Design, pilot: Pilot) -> Measurements:
+    whole, baseline = design.whole, pilot.baseline
+    if not (design.structure.is_multiplicative and design.lifts.tests):
+        return design.lifts.additive(design.structure.multiplier(whole) * whole.value)
+    moved = whole.target.copy()
+    if isinstance(baseline, counts.CountBaseline):
+        pool = baseline.process.fitted_waiting
+        moved[whole.observed] = baseline.means / (1 + pool / np.exp(baseline.channels))
+    return design.lifts.multiplicative(moved * whole.value, pilot.media, pilot.normals)
 
 
 def _stated(prior: ChannelPrior) -> Law:
@@ -214,12 +183,8 @@ def _stated(prior: ChannelPrior) -> Law:
 
 def _with_random_slopes(pilot: Pilot) -> Pilot:
     """Each group departs from each channel's size, along its term as the pilot has it."""
-    media, own = pilot.media, pilot.baseline.own
-    higher = media.scores(pilot.normals)
-    higher[1::5] += 1
-    spread = np.abs(media.sizes(media.normals(higher)) - media.sizes(pilot.normals))[:, 0]
+    own, spread = pilot.baseline.own, pilot.media.spread(pilot.normals)
     kinds = [f"effect {index}" for index in range(len(spread))]
     slopes = Terms.of(pilot.terms(pilot.normals), kinds, spread / 2 + 1e-30, learned=True)
     own = Terms.joined([own.take(slice(-1)), slopes, own.take(slice(-1, None))])
-    baseline = replace(pilot.baseline, own=own)
-    return replace(Pilot.guessed(baseline, media, pilot.noise), normals=pilot.normals)
+    return pilot.on(replace(pilot.baseline, own=own))

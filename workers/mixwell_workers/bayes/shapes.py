@@ -9,7 +9,7 @@ from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.posterior import merged
 from mixwell_workers.bayes.priors import ChannelPrior
-from mixwell_workers.regression.priors import HALF_CORRELATION, HILL_SLOPE
+from mixwell_workers.regression.priors import HALF_CORRELATION
 
 StanData = dict[str, Any]
 SHAPE = ("retention", "relative_delay", "half", "slope")
@@ -27,15 +27,15 @@ def channel_data(design: Design, priors: list[ChannelPrior], plausible: Floats) 
         "kernel": [form.carryover.code for form in forms],
         "saturation": [form.curve.code for form in forms],
         **dict(zip(("delay_slot", "half_slot", "slope_slot"), slots, strict=True)),
+        "has_frequency": [int(bool(form.typical_frequency)) for form in forms],
         "prior_on": [int(prior.on) for prior in priors],
         "heavy_tails": [int(prior.heavy_tails) for prior in priors],
         "positive": [int(prior.positive) for prior in priors],
         **{
             f"{name}_prior": np.array([getattr(prior, name) for prior in priors], dtype=float)
-            for name in ("size", "retention", "delay", "half")
+            for name in ("size", "retention", "delay", "half", "slope")
         },
         "half_correlation": HALF_CORRELATION,
-        "hill_slope_prior": HILL_SLOPE,
         "retention_scale": scales[0],
         "delay_scale": scales[1],
     }

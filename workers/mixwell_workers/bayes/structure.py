@@ -16,6 +16,8 @@ from mixwell_workers.features.calendar import Calendar
 from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.scales import group_magnitudes, typical_levels
 
+STEP = 1e-5
+
 
 class ChannelForm(Schema):
     kernel: str
@@ -26,6 +28,9 @@ class ChannelForm(Schema):
     """Whether exposure is divided by its group's relative size."""
     typical: float
     """Inside the model, exposure is a multiple of this."""
+    typical_frequency: float | None = None
+    """Likewise, where exposure is reach and the curve acts on its frequency."""
+    time_varying: bool = False
 
     @property
     def carryover(self) -> Kernel:
@@ -40,9 +45,17 @@ class ChannelForm(Schema):
         """Whether it has a retention, a delay, a half point and a slope."""
         return True, self.carryover.peaks_late, self.curve.bends, self.free_slope
 
+    def marginal(self, half: Floats, slope: Floats) -> Floats:
+        """[draw] What a unit of exposure adds to its term, at the typical level."""
+        below, above = self.curve(1 + np.array([[-STEP], [STEP]]), half, slope)
+        rise = (above + below) / 2 if self.typical_frequency else (above - below) / (2 * STEP)
+        return rise / self.typical  # type: ignore[no-any-return]
+
 
 class Structure(Schema):
     likelihood: Likelihood
+    log_amounts: bool = False
+    """Whether amounts have a log link, as counts always do."""
     max_lag: int
     calendar: Calendar
     channels: list[ChannelForm]
@@ -52,8 +65,8 @@ class Structure(Schema):
     size_unit: float | None
     """The mean of the size column."""
     target_unit: float
-    """What 1 on the link scale is in the target's units, for a group of average size. 1 for
-    counts."""
+    """What 1 on the link scale is in the target's units, for a group of average size. 1 with
+    a log link."""
 
     @classmethod
     def of(cls, panel: Panel, model: ResolvedBayes) -> Self:
@@ -69,12 +82,19 @@ class Structure(Schema):
         row_size = relative[panel.group] if panel.size is None else panel.size / sizes.mean()
 
         forms = []
-        for channel, exposure in zip(model.channels, panel.exposure.T, strict=True):
+        for index, (channel, exposure) in enumerate(
+            zip(model.channels, panel.exposure.T, strict=True)
+        ):
             bends = SATURATIONS[channel.saturation].bends
             active = exposure > 0
             is_flag = not active.any() or np.ptp(exposure[active]) == 0
             per_size = not is_flag and (bends or not model.is_count)
             scaled = exposure / relative[panel.group] if per_size else exposure
+            frequency = None
+            if channel.frequency:
+                frequency = np.average(
+                    settled(panel.ad_frequency)[:, index], weights=exposure + 1e-300
+                )
             forms.append(
                 ChannelForm(
                     kernel=channel.kernel,
@@ -83,23 +103,30 @@ class Structure(Schema):
                     normalise=channel.normalise,
                     per_size=per_size,
                     typical=typical_levels(scaled[:, None])[0],
+                    typical_frequency=frequency,
+                    time_varying=channel.time_varying,
                 )
             )
         calendar = Calendar.of(panel, model, model.is_count, model.follows_levels and groups > 1)
         return cls(
             likelihood=model.likelihood,
+            log_amounts=model.is_multiplicative and not model.is_count,
             max_lag=model.max_lag,
             # Levels that shift take the place of bends.
             calendar=calendar.model_copy(update={"bends": 0}) if model.follows_levels else calendar,
             channels=forms,
             group_size=dict(zip(panel.group_names, relative, strict=True)),
             size_unit=None if panel.size is None else sizes.mean(),
-            target_unit=1.0 if model.is_count else magnitude.sum() / row_size[seen].sum(),
+            target_unit=1.0 if model.is_multiplicative else magnitude.sum() / row_size[seen].sum(),
         )
 
     @property
     def is_count(self) -> bool:
         return self.likelihood in COUNT_LIKELIHOODS
+
+    @property
+    def is_multiplicative(self) -> bool:
+        return self.is_count or self.log_amounts
 
     def sizes(self, panel: Panel) -> Floats:
         """[group] Relative to the average fitted group."""
@@ -133,6 +160,14 @@ class Structure(Schema):
             panel, exposure=panel.exposure / unit[panel.group], history=panel.history / unit
         )
         return Timeline.of(scaled, self.max_lag)
+
+    def frequencies(self, panel: Panel) -> Timeline | None:
+        """In multiples of each channel's typical frequency."""
+        if panel.ad_frequency is None:
+            return None
+        unit = [form.typical_frequency or 1 for form in self.channels]
+        scaled = replace(panel, exposure=panel.ad_frequency / unit)
+        return Timeline.of(scaled.with_steady_history(self.max_lag), self.max_lag)
 
     def baseline(self, panel: Panel) -> Floats:
         """[row, column] The controls, then the calendar's terms."""

@@ -135,18 +135,18 @@ class Moving:
         return values if values.shape[1] == len(self._turns) else values[:, self._turns]  # type: ignore[no-any-return]
 
 
-def packed(movements: list[Movement]) -> dict[str, Any]:
+def packed(movements: list[Movement], kind: str = "movement") -> dict[str, Any]:
     """Arrays for a model's archive."""
     return {
-        f"movement{index}.{name}": array
+        f"{kind}{index}.{name}": array
         for index, movement in enumerate(movements)
         for name, array in vars(movement).items()
     }
 
 
-def unpacked(archive: Any) -> list[Movement]:
-    count = sum(name.startswith("movement") and name.endswith(".groups") for name in archive)
+def unpacked(archive: Any, kind: str = "movement") -> list[Movement]:
+    count = sum(name.startswith(kind) and name.endswith(".groups") for name in archive)
     return [
-        Movement(*(archive[f"movement{index}.{field.name}"] for field in fields(Movement)))
+        Movement(*(archive[f"{kind}{index}.{field.name}"] for field in fields(Movement)))
         for index in range(count)
     ]

@@ -6,6 +6,9 @@ import numpy as np
 
 from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Floats, Ints
+from mixwell_workers.analysis.checks import units_check
+from mixwell_workers.analysis.lift import lift_checks
+from mixwell_workers.analysis.peaks import late_peak_checks
 from mixwell_workers.forest.blocks import random_blocks
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.method import Built
@@ -16,6 +19,7 @@ from mixwell_workers.forest.screening import grow_on_residuals
 from mixwell_workers.forest.shapes import Shapes
 from mixwell_workers.forest.smooth import Fit, SmoothStage
 from mixwell_workers.forest.trees import Trees
+from mixwell_workers.regression.peaks import late_peak_scores
 
 CROSS_FITS = 4
 FORESTS = MEMBERS // CROSS_FITS
@@ -84,7 +88,9 @@ def ensemble(
         mix=np.tile(np.eye(MEMBERS), DRAWS // MEMBERS),
         noise=learned_noise(stage, residuals - weight * unseen, seed),
     )
-    return Built(model, weight, evidence, whole.apart)
+    checks = units_check(whole.apart) + lift_checks(stage.lifts.tests, stage.landmarks.surprises())
+    checks += late_peak_checks(stage.seen.channels, late_peak_scores(stage.pilot))
+    return Built(model, weight, evidence, checks)
 
 
 def tree_context(stage: SmoothStage, fit: Fit) -> Context:

@@ -7,7 +7,6 @@ from threadpoolctl import threadpool_limits
 from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Panel
 from mixwell.schemas.fits import FitRequest
-from mixwell_workers.analysis.checks import units_check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import final_periods, without_targets
@@ -85,7 +84,7 @@ def _fit(
         model=model,
         parameters=parameters(model, panel, interval),
         carryover=carryover(model, panel, interval, cores),
-        checks=health + units_check(built.apart),
+        checks=health + built.checks,
         evidence=built.evidence,
         residual_checks=checks.count_checks if settings.counts else lambda fitted: [],
         metrics=metrics,

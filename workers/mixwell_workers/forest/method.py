@@ -8,6 +8,7 @@ import numpy as np
 from mixwell.models.forest import least_training_periods
 from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Floats, Mask, Panel
+from mixwell.schemas.results import Check
 from mixwell_workers.forest.candidates import Candidate
 from mixwell_workers.forest.model import ForestFitted
 from mixwell_workers.work import WorkError
@@ -30,8 +31,7 @@ class Built:
     model: ForestFitted
     tree_weight: float | None = None
     evidence: Floats | None = None
-    apart: list[str] = field(default_factory=list)
-    """The channels that seem to be in other units than the rest."""
+    checks: list[Check] = field(default_factory=list)
 
 
 class Method(Protocol):

@@ -1,5 +1,6 @@
 """The smooth stage: the shared regression, with the forest's scales and ranges."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,14 +10,17 @@ from scipy.special import logit
 
 from mixwell.models.kernels import KERNELS
 from mixwell.panel.panel import Floats, Panel
+from mixwell.schemas.model import LiftTest
 from mixwell_workers.features.lags import Timeline
+from mixwell_workers.features.lifts import seen_whole
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.forest.adstock import Adstock
 from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.shapes import ShapeRanges, Shapes
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
 from mixwell_workers.regression.evidence import evidence
-from mixwell_workers.regression.landmarks import Landmarks, Measurements
+from mixwell_workers.regression.landmarks import Landmarks
+from mixwell_workers.regression.lifts import Lifts
 from mixwell_workers.regression.media import PER_CHANNEL, RETENTION, Media, Medium
 from mixwell_workers.regression.mixed import Coefficients
 from mixwell_workers.regression.pilot import Pilot
@@ -62,11 +66,19 @@ class SmoothStage:
     level: float
     """What was taken off the target."""
     pilot: Pilot
+    lifts: Lifts
     apart: list[str]
     """The channels that seem to be in other units than the rest."""
 
     @classmethod
-    def of(cls, panel: Panel, frame: Frame, ranges: ShapeRanges, effort: float = 1.0) -> Self:
+    def of(
+        cls,
+        panel: Panel,
+        frame: Frame,
+        ranges: ShapeRanges,
+        effort: float = 1.0,
+        tests: Sequence[LiftTest] = (),
+    ) -> Self:
         seen = panel.take(panel.observed)
         scale = frame.scale(seen)
         target = seen.target / scale
@@ -83,10 +95,11 @@ class SmoothStage:
         precision = scale if frame.counts else baseline.precision
         baseline = replace(baseline, target=target - target.mean(), precision=precision)
         noise = Noise(True, heavy_tails=not frame.counts, by_group=not frame.counts)
-        pilot = Pilot.guessed(baseline, _media(panel, frame, ranges, target.std()), noise)
+        lifts = Lifts(panel, seen_whole(panel, list(tests)))
+        pilot = Pilot.guessed(baseline, _media(lifts, frame, ranges, target.std()), noise)
         pooled = learn_pooled(pilot, seen, effort)
         adstock = Adstock.of(panel, frame, panel.observed)
-        return cls(frame, ranges, adstock, target.mean(), pooled.pilot, pooled.apart)
+        return cls(frame, ranges, adstock, target.mean(), pooled.pilot, lifts, pooled.apart)
 
     @property
     def seen(self) -> Panel:
@@ -150,7 +163,7 @@ class SmoothStage:
             place = np.clip((rates - ranges.lowest[index]) / width, 0.03, 0.97)
             if law := medium.shape.retention:
                 anchors[1 + PER_CHANNEL * index + RETENTION] = law.score(logit(place)) / 2
-        shapes = self._shapes(self._landmarks.refits(media.normals(anchors)))
+        shapes = self._shapes(self.landmarks.refits(media.normals(anchors)))
         return [
             Shapes(*(draws[:, at] for draws in vars(shapes).values()))
             for at in range(len(retentions))
@@ -160,7 +173,7 @@ class SmoothStage:
         self, random: np.random.Generator, count: int
     ) -> tuple[Smooth, list[Movement], Floats]:
         """Also gives the evidence for each channel."""
-        landmarks, media = self._landmarks, self._landmarks.media
+        landmarks, media = self.landmarks, self.landmarks.media
         normals = landmarks.draws(random, count)
         sizes, shapes = media.sizes(normals), self._shapes(normals)
         values, per_size = media.at(sizes, media.shapes(normals))
@@ -195,8 +208,9 @@ class SmoothStage:
         return Shapes(*(draws[:, 0] for draws in vars(self._shapes(self.pilot.normals)).values()))
 
     @cached_property
-    def _landmarks(self) -> Landmarks:
-        return Landmarks.of(self.pilot, Measurements.none(self.pilot.media))
+    def landmarks(self) -> Landmarks:
+        whole = self.lifts.whole
+        return Landmarks.of(self.pilot, self.lifts.additive(self.frame.scale(whole) * whole.value))
 
     @cached_property
     def _effect_prior(self) -> tuple[Floats, Floats]:
@@ -204,7 +218,7 @@ class SmoothStage:
         media, terms = self.pilot.media, self.terms(self._usual, self.adstock.at(self._usual))
         total, moments = media.total(self.pilot.normals)[0], np.zeros((2, len(media.channels)))
         for index, medium in enumerate(media.channels):
-            share = medium.share_weight @ terms[:, index]
+            share = medium.share_weight[: len(terms)] @ terms[:, index]
             if medium.pooled:
                 moments[:, index] = total * medium.part / share if share > 0 else 0
             else:
@@ -212,15 +226,14 @@ class SmoothStage:
         return moments[0], moments[1]
 
 
-def _media(panel: Panel, frame: Frame, ranges: ShapeRanges, spread: float) -> Media:
-    rows, timeline = np.flatnonzero(panel.observed), Timeline.of(panel, frame.max_lag)
-    unit, worth = frame.exposure_unit(panel)[rows], (frame.scale(panel) * panel.value)[rows]
-    weight = worth / (np.abs(panel.target[rows]) @ panel.value[rows] or 1)
-    channels = []
-    for index, is_tally in enumerate(frame.is_tally):
-        lagged = timeline.lagged(index, rows) / unit[:, index, None]
-        kernel = KERNELS[frame.kernels[index]]
-        shape = ranges.prior(index, kernel, frame.saturation, is_tally)
+def _media(lifts: Lifts, frame: Frame, ranges: ShapeRanges, spread: float) -> Media:
+    panel, seen, channels = lifts.whole, lifts.whole.observed, []
+    unit, worth = frame.exposure_unit(panel), frame.scale(panel) * panel.value * seen
+    worth /= np.abs(panel.target[seen]) @ panel.value[seen] or 1
+    for index, lagged in enumerate(lifts.lagged(lambda arm: Timeline.of(arm, frame.max_lag))):
+        lagged /= unit[lifts.rows(index), index, None]
+        kernel, weight = KERNELS[frame.kernels[index]], lifts.once(index, worth)
+        shape = ranges.prior(index, kernel, frame.saturation, frame.is_tally[index])
         pooled = not frame.counts and bool(weight @ lagged.sum(axis=1))
         on = PriorOn.SHARE if pooled else PriorOn.COEFFICIENT
         size = multiplier(False) if pooled else Law.normal(0, COUNT_EFFECT * spread + 1e-30)

@@ -52,7 +52,8 @@ class Staged:
         if "rssd" in self._settings.objectives:
             # Refining the rates for error alone would undo the trade-off that was chosen.
             ranges = replace(ranges, lowest=finalists[0].retention, highest=finalists[0].retention)
-        stage = SmoothStage.of(panel, Frame.of(panel, self._settings), ranges)
+        frame = Frame.of(panel, self._settings)
+        stage = SmoothStage.of(panel, frame, ranges, tests=self._settings.lift_tests)
         return ensemble(stage, finalists, self._settings, self._seed, cores)
 
     def _score(self, candidate: Candidate, index: int, trees: int, rung: int) -> Score:

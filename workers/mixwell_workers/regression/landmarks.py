@@ -5,17 +5,17 @@ Over all its plausible shapes, a channel's term is a mix of a few curves. So its
 curves. This is the empirical interpolation method.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import qr
 
 from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.regression.descent import descend
+from mixwell_workers.regression.lifts import Measurements
 from mixwell_workers.regression.media import Media
 from mixwell_workers.regression.mixed import Coefficients
 from mixwell_workers.regression.pilot import Pilot
@@ -31,21 +31,6 @@ MOST = 64
 # Many groups keep fewer draws of their own movement.
 OWN_CELLS, FEWEST_OWN_DRAWS = 1_000_000, 20
 STEPS_TO_MODE, STEPS_TO_DRAW = 12, 14
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """Direct measurements of the channels, such as lift tests. All are in their standard errors."""
-
-    weights: list[sparse.csr_array]
-    """For each channel, [measurement, its row]"""
-    values: Floats
-
-    @classmethod
-    def none(cls, media: Media) -> Self:
-        return cls(
-            [sparse.csr_array((0, len(medium.lagged))) for medium in media.channels], np.empty(0)
-        )
 
 
 @dataclass(frozen=True)
@@ -88,8 +73,7 @@ class Landmarks:
             weight = np.repeat([1, PRIOR_WEIGHT], SNAPSHOTS) * sizes[index] / per_size / noise
             term *= np.maximum(weight, TOLERANCE / RELATIVE_TOLERANCE / norm)
             chosen, basis = _interpolation(term)
-            weight = medium.share_weight @ basis
-            channels.append(replace(medium, lagged=medium.lagged[chosen], share_weight=weight))
+            channels.append(medium.in_rows(chosen, medium.share_weight @ basis))
             curves.append(basis[:rows])
             measured.append(measurements.weights[index] @ basis)
         joined = np.hstack(curves)

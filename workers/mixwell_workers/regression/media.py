@@ -5,8 +5,9 @@ of each channel in turn.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -43,13 +44,24 @@ class Medium:
     pooled: bool
     """Whether its size is in multiples of its `part` of the channels' total."""
     part: float = 1.0
+    frequency: Floats | None = None
+    """[row, lag] In multiples of its typical level. The curve acts on it, and exposure is reach."""
+
+    def in_rows(self, rows: Ints, share_weight: Floats) -> Self:
+        frequency = None if self.frequency is None else self.frequency[rows]
+        return replace(
+            self, lagged=self.lagged[rows], share_weight=share_weight, frequency=frequency
+        )
 
     def term(self, shapes: Floats) -> tuple[Floats, Floats]:
         """[row, draw], and the factor [draw] from its coefficient to its size."""
         curve, lags = self.curve, self.lagged.shape[1]
         weights = self.kernel.weights(shapes[0], shapes[1] * (lags - 1), lags)
         total = weights.sum(axis=0)
-        term = curve(self.lagged @ (weights / total), *shapes[2:])
+        if self.frequency is None:
+            term = curve(self.lagged @ (weights / total), *shapes[2:])
+        else:
+            term = curve.on_frequency(self.lagged, self.frequency, weights / total, *shapes[2:])
         if self.on == PriorOn.SHARE:
             share = self.share_weight @ term
             return term, np.where(share, share, 1e-100)
@@ -115,7 +127,8 @@ class Media:
 
         Channels saturate alike, so those that pause tell about those that never do.
         """
-        is_half = (self.free > 0) & ((self.free - 1) % PER_CHANNEL == HALF)
+        alike = [at for at, medium in enumerate(self.channels) if medium.frequency is None]
+        is_half = np.isin(self.free, 1 + PER_CHANNEL * np.array(alike, dtype=np.int64) + HALF)
         covariance = HALF_CORRELATION * np.outer(is_half, is_half)
         np.fill_diagonal(covariance, 1)
         values, vectors = np.linalg.eigh(covariance)
@@ -153,6 +166,12 @@ class Media:
         """[channel, draw]"""
         by_channel = [medium.sized(*given) for medium, *given in self.each(normals)]
         return np.reshape(by_channel, (len(by_channel), normals.shape[1]))
+
+    def spread(self, normals: Floats) -> Floats:
+        """[channel] How much larger each size would be one prior sd further up."""
+        higher = self.scores(normals)
+        higher[1 + SIZE :: PER_CHANNEL] += 1
+        return np.abs(self.sizes(self.normals(higher)) - self.sizes(normals))[:, 0]
 
     def tangent(
         self, normals: Floats, rows: int, read: Callable[[int, Floats], Floats]

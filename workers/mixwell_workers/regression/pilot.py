@@ -40,6 +40,10 @@ class Pilot:
             baseline, media, noise, Variances.guessed(baseline), np.zeros((len(media.free), 1))
         )
 
+    def on(self, baseline: Baseline) -> Self:
+        """Starting afresh with another baseline, from where the channels are now."""
+        return replace(self, baseline=baseline, variances=Variances.guessed(baseline))
+
     def learned(self, effort: float = 1.0) -> Self:
         rounds = ROUNDS * min(ROWS_FOR_ALL_ROUNDS / self.rows, 1) ** 0.5
         pilot = self
@@ -95,7 +99,7 @@ class Pilot:
             )
         return movements
 
-    def _linearised(self) -> tuple[Floats, Floats]:
+    def linearised(self) -> tuple[Floats, Floats]:
         """A target [row, 1] in which the channels are these columns times their normals."""
         effect, (slopes,) = self.media.tangent(
             self.normals, self.rows, lambda _, values: values[: self.rows]
@@ -113,7 +117,7 @@ class Pilot:
             return self
         still = Sizes(sizes.common.copy(), sizes.alone.copy())
         still.common[shifts], still.alone[shifts] = STILL, 1
-        variances, (target, slopes) = replace(self.variances, shared=still), self._linearised()
+        variances, (target, slopes) = replace(self.variances, shared=still), self.linearised()
         scale = 1 if self.baseline.errors else within_sd(self.baseline.seen, self.baseline.target)
         steps = terms.columns[:, shifts] * scale
         left = variances.model(self.baseline, slopes).unexplained(np.hstack([target, steps]))
@@ -134,7 +138,7 @@ class Pilot:
 
     def _stepped(self) -> Self:
         baseline, variances = self.baseline, self.variances
-        target, slopes = self._linearised()
+        target, slopes = self.linearised()
         model = variances.model(baseline, slopes)
         fit = model.solve(target)
         left = (target - model.fitted(fit))[:, 0]

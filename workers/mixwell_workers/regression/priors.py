@@ -17,7 +17,8 @@ TOTAL_SHARE = (float(np.log(0.15)), 1.0)
 # A size is part x ((total + slack) x multiplier - slack). As the total nears zero, an effect is
 # then as likely to be negative as positive, so that channels that do nothing do not look proven.
 TOTAL_SLACK = 0.01
-HILL_SLOPE = (0.2, 0.35)
+# Of the log of the slope. People often need several impressions, so frequency starts as an S.
+HILL_SLOPE, FREQUENCY_SLOPE = (0.2, 0.35), (0.6, 0.4)
 HALF_CORRELATION = 0.8
 # Johnson's SU distribution: shift + scale * sinh(skew + spread * score).
 MULTIPLIER = {"shift": -0.42, "scale": 0.56, "skew": 1.5, "spread": 0.62}

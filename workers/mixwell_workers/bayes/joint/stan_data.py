@@ -1,5 +1,7 @@
 """The Stan program's data."""
 
+from itertools import repeat
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +9,8 @@ from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.joint.steering import Steering
 from mixwell_workers.bayes.priors import share_weights
 from mixwell_workers.bayes.shapes import StanData, channel_data
+from mixwell_workers.features.lags import Timeline
+from mixwell_workers.features.lifts import other_arm
 
 ROWS_PER_PATTERN = 4
 # Runs pay once the lags of all rows no longer fit in the processor's cache.
@@ -103,22 +107,24 @@ def _shortcuts(design: Design) -> StanData:
 
 
 def _tests(design: Design) -> StanData:
-    whole = design.whole
-    tests = design.lift_tests
-    rows = [design.tested(test) for test in tests]
-    tested_row = np.concatenate([np.empty(0, dtype=int), *rows])
+    whole, structure, lifts = design.whole, design.structure, design.lifts
+    arms = [structure.timeline(other_arm(whole, test)) for test in lifts.tests]
+    none, lengths = np.empty((0, structure.max_lag)), [len(rows) for rows in lifts.tested]
+    rows = np.concatenate([np.empty(0, dtype=int), *lifts.tested])
+    tested = {name for test in lifts.tests for name in test.channels}
     return {
-        "tests": len(tests),
-        "tested_rows": len(tested_row),
-        "test_channel": [whole.channels.index(test.channel) + 1 for test in tests],
-        "test_end": np.cumsum([0, *map(len, rows)]),
-        "tested_row": tested_row,
-        "dark_exposure": np.vstack(
-            [np.empty((0, design.structure.max_lag)), *map(design.dark, tests)]
-        ).T,
-        "tested_value": design.panel.value[tested_row],
-        "lift": [test.lift for test in tests],
-        "lift_error": [test.standard_error for test in tests],
+        "tests": len(lifts.tests),
+        "tested_rows": len(rows),
+        "is_tested": [int(name in tested) for name in whole.channels],
+        "test_end": np.cumsum([0, *lengths]),
+        "tested_row": np.cumsum(whole.observed)[rows] - 1,
+        "other_exposure": [
+            np.vstack([none, *map(Timeline.lagged, arms, repeat(channel), lifts.tested)]).T
+            for channel in range(len(whole.channels))
+        ],
+        "tested_value": whole.value[rows] * np.repeat([test.sign for test in lifts.tests], lengths),
+        "lift": [test.lift for test in lifts.tests],
+        "lift_error": [test.standard_error for test in lifts.tests],
     }
 
 

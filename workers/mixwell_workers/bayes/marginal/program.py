@@ -57,12 +57,16 @@ def _model(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, 
     for index, medium in enumerate(channels):
         if medium.pooled:
             data["size_prior"][index] = 0, medium.part
+    frequencies = (
+        0 * medium.lagged if medium.frequency is None else medium.frequency for medium in channels
+    )
     return data | {
         "landmarks": landmarks.ends[-1],
         "ends": landmarks.ends,
         "lagged_exposure": np.vstack(
             [np.empty((0, lags)), *(medium.lagged for medium in channels)]
         ).T,
+        "lagged_frequency": np.vstack([np.empty((0, lags)), *frequencies]).T,
         "N": KNOWN_NOISE if is_known else landmarks.pilot.rows * (not design.model.prior_only),
         "equations": len(landmarks.response),
         "root_columns": landmarks.root.T,

@@ -9,11 +9,12 @@ import numpy as np
 
 from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.analysis.checks import units_check
+from mixwell_workers.analysis.peaks import late_peak_checks
 from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.marginal.checks import residual_checks
-from mixwell_workers.bayes.marginal.group_tests import GroupTests
+from mixwell_workers.bayes.marginal.departures import TestedDepartures
 from mixwell_workers.bayes.marginal.levels import GroupLevels
 from mixwell_workers.bayes.marginal.program import marginal_program
 from mixwell_workers.bayes.model import Draws
@@ -26,6 +27,7 @@ from mixwell_workers.regression.evidence import evidence
 from mixwell_workers.regression.jumps import Jumps
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.mixed import Coefficients
+from mixwell_workers.regression.peaks import late_peak_scores
 from mixwell_workers.regression.variances import DEGREES
 from mixwell_workers.work import Workspace
 
@@ -34,9 +36,9 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     started, random = perf_counter(), np.random.default_rng(seed)
     problem = Problem.of(design)
     landmarks = Landmarks.of(problem.pilot, problem.measurements, not design.model.prior_only)
-    by_group = GroupTests(problem, landmarks)
-    tests_see_groups = design.model.random_slopes and len(landmarks.measurements) > 0
-    common_effects = by_group.integrated_out() if tests_see_groups else landmarks
+    departs = bool(design.lifts.tests and (design.model.random_slopes or problem.drifts))
+    departures = TestedDepartures(problem, landmarks)
+    common_effects = departures.integrated_out() if departs else landmarks
     program = marginal_program(problem, common_effects, random)
     program = replace(program, refined=partial(_jumped, common_effects, random))
     prepared = perf_counter()
@@ -52,8 +54,8 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(values)
     effects, per_size = landmarks.media.at(sizes, shapes)
     drawn = landmarks.baseline(effects, random, problem.own_effects)
-    if tests_see_groups:
-        drawn = by_group.held_to(effects, drawn, random)
+    if departs:
+        drawn = departures.held_to(effects, drawn, random)
     draws = _draws(problem, drawn, sizes, shapes, per_size, merged(values, "log_noise"), random)
     kept = predicting_draws(design, count)
     total = np.exp(merged(values, "log_total"))
@@ -67,6 +69,7 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
         sd = problem.pilot.variances.shared.sd(baseline.shared)
         movements += baseline.regional_movement(drawn.shared[:, kept], sd)
         silences = groups.silences()
+    late = late_peak_scores(problem.pilot) * (not design.model.prior_only)
     return Posterior(
         design,
         problem.priors,
@@ -74,11 +77,15 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
         draws,
         relative_noise=problem.pilot.variances.relative_noise,
         movements=movements,
+        drifts=[
+            drift.movement(problem.pilot, drawn.shared[:, kept], per_size[drift.channel, kept])
+            for drift in problem.drifts
+        ],
         levels=levels,
         silences=silences,
         evidence=evidence(landmarks.media, sizes, total),
-        lift_surprises=landmarks.surprises(),
-        checks=units_check(problem.apart),
+        lift_surprises=common_effects.surprises(),
+        checks=units_check(problem.apart) + late_peak_checks(design.panel.channels, late),
         residual_checks=partial(residual_checks, problem, landmarks, effects.mean(axis=1)),
         timings={"rough_fit": prepared - started, "sampling": perf_counter() - prepared},
     )

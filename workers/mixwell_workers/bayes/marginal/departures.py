@@ -1,11 +1,11 @@
-"""Lift tests where each group has its own effects, which the tests see too."""
+"""Lift tests where effects depart from their sizes, by group or over time, as the tests see too."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from mixwell.panel.panel import Floats, Ints
+from mixwell.panel.panel import Floats
 from mixwell_workers.bayes.problem import Problem
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.mixed import Coefficients
@@ -14,14 +14,14 @@ DRAWS = 2000
 
 
 @dataclass(frozen=True)
-class GroupTests:
+class TestedDepartures:
     problem: Problem
     landmarks: Landmarks
 
     def integrated_out(self) -> Landmarks:
         """With tests of the common effects alone."""
         landmarks, own = self.landmarks, self.problem.own_effects
-        solved = np.tensordot(self._weights, landmarks.solved.own[:, own][:, :-1], 2)
+        solved = self._seen(Coefficients(landmarks.solved.shared, landmarks.solved.own[:, own]))
         whiten = np.linalg.inv(np.linalg.cholesky(self._covariance))
         measured = whiten @ (landmarks.measured - solved[:, :-1])
         values = whiten @ (landmarks.measurements - solved[:, -1])
@@ -41,7 +41,8 @@ class GroupTests:
 
     def _seen(self, coefficients: Coefficients) -> Floats:
         """[test, draw]"""
-        return np.tensordot(self._weights, coefficients.own[:, :-1], 2)
+        shared, own = self._weights
+        return shared @ coefficients.shared + np.tensordot(own, coefficients.own[:, :-1], 2)
 
     @cached_property
     def _deviations(self) -> Coefficients:
@@ -50,20 +51,21 @@ class GroupTests:
 
     @cached_property
     def _covariance(self) -> Floats:
-        return np.eye(len(self._weights)) + np.cov(self._seen(self._deviations))
+        return np.eye(len(self.landmarks.measurements)) + np.cov(self._seen(self._deviations))
 
     @cached_property
-    def _weights(self) -> Floats:
-        """[test, group, channel] What a group's own departure from a size adds to each test."""
-        design, pilot, by_channel = self.problem.design, self.problem.pilot, []
-        unseen = np.zeros(len(design.whole) - len(design.panel), dtype=np.int64)
-        for index, (medium, scores, _) in enumerate(pilot.media.each(pilot.normals)):
-            term, per_size = medium.term(medium.shape.at(scores[1:]))
-            tests = (
-                test for test in design.lift_tests if test.channel == design.panel.channels[index]
-            )
-            tested = (design.panel.group[design.tested(test)] for test in tests)
-            group: Ints = np.concatenate([design.panel.group, unseen, *tested])
-            by_row = self.problem.measurements.weights[index].toarray() * (term[:, 0] / per_size)
-            by_channel.append([np.bincount(group, row) for row in by_row])
-        return np.stack(by_channel, axis=-1)
+    def _weights(self) -> tuple[Floats, Floats]:
+        """What departures from the sizes add to each test: [test, shared column] for drifts, and
+        [test, group, channel] for groups' own, if they have any."""
+        problem, design, pilot = self.problem, self.problem.design, self.problem.pilot
+        whole, shapes = design.whole, pilot.media.shapes(pilot.normals)
+        is_in = np.array(whole.group_names)[whole.group, None] == design.panel.group_names
+        shared, own = np.zeros((len(design.lifts.tests), len(pilot.baseline.shared.sd))), []
+        for index, medium in enumerate(pilot.media.channels):
+            (term, per_size), rows = medium.term(shapes[:, index]), design.lifts.rows(index)
+            by_row = problem.measurements.weights[index].toarray() * (term[:, 0] / per_size)
+            own.append(by_row @ is_in[rows])
+            for drift in problem.drifts:
+                if drift.channel == index:
+                    shared[:, drift.columns(pilot)] = by_row @ drift.steps(whole.period[rows])
+        return shared, np.stack(own, axis=-1)[..., : None if design.model.random_slopes else 0]
