@@ -15,6 +15,7 @@ from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import Problem
 
 FEWEST_POOLED_GEOS = 10
+MOST_POINTWISE_ROWS = 100_000
 
 
 def pools_groups(model: BayesModel, panel: Panel) -> bool:
@@ -56,6 +57,13 @@ def _in_model(model: BayesModel, panel: Panel) -> Iterator[tuple[str, str]]:
     for name in sorted(model.priors.controls.keys() - terms):
         known = ", ".join(f"`{term}`" for term in terms[:20]) or "none"
         yield "priors.controls", f"There is no control term `{name}`. The fit has: {known}."
+    if model.log_likelihood and model.prior_only:
+        yield "log_likelihood", "A `prior_only` run has no likelihood."
+    if model.log_likelihood and panel.observed.sum() > MOST_POINTWISE_ROWS:
+        yield (
+            "log_likelihood",
+            f"It is kept for at most {MOST_POINTWISE_ROWS:,} rows. Use `holdout`.",
+        )
     if model.holdout:
         periods = len(np.unique(panel.period[panel.observed]))
         if model.holdout > periods // 2:

@@ -50,6 +50,8 @@ class BayesModel(Sampler, ModelSettings):
     """Ignore the target, and show what the priors imply."""
     holdout: int = Field(0, ge=0)
     """Also fit without this many final periods, and report the error and coverage on them."""
+    log_likelihood: bool = False
+    """Add each row's log likelihood to `/draws`, for leave-one-out comparisons in ArviZ."""
 
     @property
     def is_count(self) -> bool:

@@ -44,6 +44,8 @@ class Posterior:
     levels: Levels | None = None
     silences: pl.DataFrame | None = None
     """For each group, its `last_event` and `probability_stopped`."""
+    log_density: Callable[[Ints], Floats] | None = None
+    """Of each target [row, draw] in these draws, where the baseline is integrated out."""
 
     def model(self) -> BayesFitted:
         design = self.design

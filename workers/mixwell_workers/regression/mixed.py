@@ -137,6 +137,14 @@ class MixedModel:
             batch.put(batch.of(own) @ coefficients.own[batch.groups], parts)
         return parts + shared @ coefficients.shared
 
+    def absorbing(self) -> Floats:
+        """[row, column] Whitened. The posterior mean projects a target onto these columns, of which
+        the first are each group's own."""
+        own = np.empty((len(self._rest), self._own_sd.shape[1]))
+        for batch, basis in zip(self._batches, self._own_basis, strict=True):
+            batch.put(basis, own)
+        return np.hstack([own, self._rest @ self._root])
+
     @property
     def covariance(self) -> Floats:
         """[column, column] Of the shared coefficients' posterior."""

@@ -86,6 +86,12 @@ class GroupLevels:
             pool=process.pool(process.estimate[:, None]),
         )
 
+    def log_density(self, draws: Ints) -> Floats:
+        """[row, draw] Of each count, given its group's earlier ones."""
+        gains = self.baseline.filtered.gains
+        in_order = self._in_turn(draws, lambda rates: gains.filtered(rates).log_likelihood)
+        return gains.histories.by_row(in_order)
+
     def silences(self) -> pl.DataFrame:
         """Each group's last event, and the probability that it will have no more."""
         seen, filtered, rows = (

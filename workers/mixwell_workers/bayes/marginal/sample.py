@@ -16,6 +16,7 @@ from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.marginal.checks import residual_checks
 from mixwell_workers.bayes.marginal.departures import TestedDepartures
 from mixwell_workers.bayes.marginal.levels import GroupLevels
+from mixwell_workers.bayes.marginal.pointwise import LeftOut
 from mixwell_workers.bayes.marginal.program import marginal_program
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Posterior, merged, predicting_draws
@@ -61,6 +62,7 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     total = np.exp(merged(values, "log_total"))
     baseline, levels, silences = problem.pilot.baseline, None, None
     movements = landmarks.movements(effects[:, kept], drawn.shared[:, kept], random)
+    log_density = LeftOut(landmarks, effects, merged(values, "log_noise")).log_density
     if isinstance(baseline, CountBaseline):
         groups = GroupLevels(baseline, drawn.shared, partial(_added, landmarks, effects, drawn))
         common = drawn.shared[-1] + problem.prior_means[-1] - problem.centres @ draws.slopes
@@ -68,7 +70,7 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
         levels = groups.levels((draws.intercepts - common)[:, kept], kept, random)
         sd = problem.pilot.variances.shared.sd(baseline.shared)
         movements += baseline.regional_movement(drawn.shared[:, kept], sd)
-        silences = groups.silences()
+        silences, log_density = groups.silences(), groups.log_density
     late = late_peak_scores(problem.pilot) * (not design.model.prior_only)
     return Posterior(
         design,
@@ -83,6 +85,7 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
         ],
         levels=levels,
         silences=silences,
+        log_density=log_density if design.model.log_likelihood else None,
         evidence=evidence(landmarks.media, sizes, total),
         lift_surprises=common_effects.surprises(),
         checks=units_check(problem.apart) + late_peak_checks(design.panel.channels, late),
