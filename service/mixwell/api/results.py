@@ -59,7 +59,10 @@ def get_curves(result: Finished) -> Response:
     "/draws", response_class=Response, responses={200: {"content": {"application/x-netcdf": {}}}}
 )
 async def get_draws(caller: Caller, job_id: JobId) -> Response:
-    """A Bayesian fit's posterior draws, as NetCDF for ArviZ or xarray."""
+    """A Bayesian fit's posterior draws, as NetCDF for ArviZ or xarray.
+
+    A fit that set `model.log_likelihood` also has each row's log likelihood, for LOO.
+    """
     headers = attachment(f"draws-{job_id}.nc")
     return await download(caller, "application/x-netcdf", headers, _write_draws, job_id)
 

@@ -8,7 +8,13 @@ from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import Holdout, final_periods, without_targets
 from mixwell_workers.bayes import outputs
-from mixwell_workers.bayes.checks import delay_check, holdout_check, lift_check, sampler_checks
+from mixwell_workers.bayes.checks import (
+    delay_check,
+    group_check,
+    holdout_check,
+    lift_check,
+    sampler_checks,
+)
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.joint.sample import sample_joint
 from mixwell_workers.bayes.marginal.sample import sample_marginal
@@ -45,6 +51,8 @@ def fit_bayes(panel: Panel, request: FitRequest, workspace: Workspace) -> Family
     reported, interval, model = quantities(design, draws), request.interval, posterior.model()
     convergence, learned = convergence_of(reported, sampled.values), not settings.prior_only
     checks = sampler_checks(convergence, sampled.values, reported) + posterior.checks
+    if len(design.panel.group_names) > 1:
+        checks.append(group_check(posterior))
     if not learned:
         checks.append(PRIOR_ONLY)
     elif panel.channels:
@@ -82,8 +90,6 @@ def fit_bayes(panel: Panel, request: FitRequest, workspace: Workspace) -> Family
         learned=learned,
         metrics=metrics,
         tables=tables,
-        files={
-            "draws.nc": outputs.netcdf(design, draws, reported, sampled.values, workspace.folder)
-        },
+        files={"draws.nc": outputs.netcdf(posterior, reported, workspace.folder)},
         timings=timings,
     )

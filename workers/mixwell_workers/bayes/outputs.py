@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from mixwell.panel.panel import Floats
 from mixwell.schemas.results import CarryoverCurve, Parameter
 from mixwell_workers.analysis.estimates import band, estimate
-from mixwell_workers.bayes.chains import Values
 from mixwell_workers.bayes.convergence import Convergence
 from mixwell_workers.bayes.design import Design
+from mixwell_workers.bayes.likelihood import log_likelihood
 from mixwell_workers.bayes.model import Draws
-from mixwell_workers.bayes.posterior import Quantity, effect_unit
+from mixwell_workers.bayes.posterior import Posterior, Quantity, effect_unit
 
 STEP = 1e-5
 SAMPLE_STATS = {
@@ -87,10 +87,9 @@ def group_effects(design: Design, draws: Draws, interval: float) -> pl.DataFrame
     )
 
 
-def netcdf(
-    design: Design, draws: Draws, reported: list[Quantity], values: Values, folder: Path
-) -> bytes:
+def netcdf(fitted: Posterior, reported: list[Quantity], folder: Path) -> bytes:
     """Every draw, laid out as ArviZ expects."""
+    design, draws, values = fitted.design, fitted.draws, fitted.sampled.values
     panel, axes = design.panel, ("chain", "draw")
     size = values["lp__"].shape
 
@@ -126,5 +125,7 @@ def netcdf(
             "observed_data": xr.Dataset({"target": ("row", panel.target)}),
         }
     )
+    if design.model.log_likelihood:
+        tree["log_likelihood"] = log_likelihood(fitted)
     tree.to_netcdf(path := folder / "draws.nc", engine="h5netcdf")
     return path.read_bytes()
