@@ -18,8 +18,6 @@ from mixwell_workers.bayes.convergence import (
 )
 from mixwell_workers.bayes.posterior import Posterior, Quantity
 
-# A lift test that is this many sds from what the data say conflicts with them.
-CONFLICT = 2.5
 # A posterior whose sd is above this part of its prior's has learned little.
 ECHO = 0.75
 MOST_CUT_SHORT, GOOD_BFMI = 0.01, 0.3
@@ -121,28 +119,6 @@ def holdout_check(holdout: Holdout, interval: float) -> Check:
         return check.model_copy(update={"message": f"{check.message} {fact}"})
     message = f"On the holdout, {fact} The model should beat it. {MISSING}"
     return check.model_copy(update={"verdict": "review", "message": message})
-
-
-def lift_check(posterior: Posterior) -> Check:
-    """Whether each lift test agrees with what the data say without it."""
-    tests, surprises = posterior.design.lift_tests, posterior.lift_surprises
-    odd = [(test, z) for test, z in zip(tests, surprises, strict=True) if abs(z) > CONFLICT]
-    concerns = [
-        f"The lift test of `{test.channel}` found {figure(test.lift)}, which is {abs(z):.1f} "
-        f"standard errors {'more' if z > 0 else 'less'} than the data suggest."
-        for test, z in odd
-    ]
-    advice = (
-        "The estimate is a compromise between them. Check the test's dates, groups and units. If "
-        "they are right, look for a missing control."
-    )
-    return judged(
-        "lift_tests",
-        float(np.abs(surprises).max()),
-        "The lift tests agree with the data.",
-        concerns and [*concerns, advice],
-        [test.channel for test, _ in odd],
-    )
 
 
 def delay_check(posterior: Posterior) -> Check:

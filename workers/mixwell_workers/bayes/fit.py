@@ -7,14 +7,9 @@ from mixwell.schemas.results import Check
 from mixwell_workers.analysis.family import FamilyFit
 from mixwell_workers.analysis.fitted import FittedRows
 from mixwell_workers.analysis.holdout import Holdout, final_periods, without_targets
+from mixwell_workers.analysis.lift import lift_checks
 from mixwell_workers.bayes import outputs
-from mixwell_workers.bayes.checks import (
-    delay_check,
-    group_check,
-    holdout_check,
-    lift_check,
-    sampler_checks,
-)
+from mixwell_workers.bayes.checks import delay_check, group_check, holdout_check, sampler_checks
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.joint.sample import sample_joint
 from mixwell_workers.bayes.marginal.sample import sample_marginal
@@ -57,7 +52,7 @@ def fit_bayes(panel: Panel, request: FitRequest, workspace: Workspace) -> Family
         checks.append(PRIOR_ONLY)
     elif panel.channels:
         checks.append(delay_check(posterior))
-        checks += [lift_check(posterior)] if design.lift_tests else []
+        checks += lift_checks(design.lifts.tests, posterior.lift_surprises)
     metrics: dict[str, float | None] = {}
     tables, timings = {}, posterior.timings
     if request.columns.group:

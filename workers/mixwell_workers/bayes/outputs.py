@@ -17,7 +17,6 @@ from mixwell_workers.bayes.likelihood import log_likelihood
 from mixwell_workers.bayes.model import Draws
 from mixwell_workers.bayes.posterior import Posterior, Quantity, effect_unit
 
-STEP = 1e-5
 SAMPLE_STATS = {
     "lp": "lp__",
     "acceptance_rate": "accept_stat__",
@@ -51,9 +50,7 @@ def carryover_curves(design: Design, draws: Draws, interval: float) -> list[Carr
     for index, form in enumerate(structure.channels):
         retention, delay, half, slope = draws.shape[:, index]
         weights = form.carryover.normalised(retention, delay, structure.max_lag)
-        below, above = form.curve(1 + np.array([[-STEP], [STEP]]), half, slope)
-        total = draws.coefficient[index] * structure.target_unit / form.typical
-        total *= (above - below) / (2 * STEP)
+        total = draws.coefficient[index] * structure.target_unit * form.marginal(half, slope)
         curves.append(
             CarryoverCurve(
                 channel=design.panel.channels[index],
