@@ -91,6 +91,8 @@ def against_controls(
                 treated, chosen = np.zeros_like(taking_part), splits[split]
                 treated[taking_part] = chosen
                 weight = size[chosen].sum() / size[~chosen].sum()
+                # The split was chosen on these placebos, which flatters it most where they are few.
+                variance *= 1 + (before + periods) / outcome.shape[1]
                 yield Design(periods, treated, np.sqrt(variance), before, weight)
 
 

@@ -11,8 +11,8 @@ from mixwell.ingest.findings import figure, listed
 from mixwell.panel.panel import Mask, Panel
 from mixwell.planning.experiments import Candidates
 from mixwell.schemas.base import Window, settled
-from mixwell.schemas.bayes import LiftTest
 from mixwell.schemas.experiments import Experiment, ExperimentRequest, ExperimentSummary, LiftEntry
+from mixwell.schemas.model import LiftTest
 from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import Provenance
 from mixwell_workers.analysis.estimates import estimate
