@@ -10,7 +10,7 @@ from mixwell.panel.controls import control_terms, control_values, informative
 from mixwell.panel.layout import Layout, check_spacing, lay_out, number_periods
 from mixwell.panel.overlaps import refuse_copies, refuse_double_roles, refuse_totals
 from mixwell.panel.panel import Control, Floats, Ints, Panel
-from mixwell.panel.reach import frequencies
+from mixwell.panel.reach import read_frequencies
 from mixwell.panel.roles import Roles
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.problems import invalid
@@ -62,7 +62,7 @@ def fill_panel(
             spend[:, index] = _amounts(roles, layout, str(channel.spend), field)
         elif index < paid:
             spend[:, index] = exposure[:, index]
-    return Panel(
+    panel = Panel(
         group_names=layout.group_names,
         group=layout.group,
         period=period,
@@ -78,8 +78,8 @@ def fill_panel(
         size=_size(roles, columns.size)[layout.order] if columns.size else None,
         value=_value(roles, columns.value)[layout.order] if columns.value else np.ones(rows),
         regions=_regions(roles, layout, columns.region) if columns.region else (),
-        ad_frequency=frequencies(roles, columns, layout, exposure),
     )
+    return read_frequencies(roles, columns, layout, panel)
 
 
 def _target(roles: Roles, name: str) -> Floats:

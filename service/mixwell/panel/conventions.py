@@ -53,7 +53,8 @@ def respelled(table: pl.DataFrame, request: FitRequest, findings: Findings) -> p
 def _without_wildcards(columns: Columns, known: list[str]) -> Columns:
     """A pattern takes the columns that neither a name nor an earlier pattern has given a role."""
     taken = {columns.target, columns.time, columns.group, columns.size, columns.value}
-    taken.update(columns.controls, *((one.name, one.spend) for one in columns.all_channels))
+    taken.update(columns.controls)
+    taken.update(*((one.name, one.spend, one.frequency) for one in columns.all_channels))
 
     def expand(item: str | Channel) -> list[str | Channel]:
         channel = Channel(name=item) if isinstance(item, str) else item
@@ -61,6 +62,7 @@ def _without_wildcards(columns: Columns, known: list[str]) -> Columns:
             return [item]
         each = [_filled(channel, stars[name], known) for name in stars if name not in taken]
         taken.update(one.spend for one in each if one.spend != one.name)
+        taken.update(one.frequency for one in each)
         each = [one for one in each if one.name not in taken]
         taken.update(one.name for one in each)
         return [one.name if isinstance(item, str) else one for one in each]
@@ -81,8 +83,8 @@ def _without_wildcards(columns: Columns, known: list[str]) -> Columns:
 
 
 def _filled(channel: Channel, texts: tuple[str, ...], known: list[str]) -> Channel:
-    """What the stars stand for in its name, they stand for in its spend and its label."""
-    patterns = {field: getattr(channel, field) for field in ("name", "spend", "label")}
+    """What the stars stand for in its name, they stand for in its other columns and its label."""
+    patterns = {field: getattr(channel, field) for field in ("name", "spend", "frequency", "label")}
     names = {key: filled(one, texts) for key, one in patterns.items() if one and one not in known}
     return channel.model_copy(update={key: name[:200] or None for key, name in names.items()})
 

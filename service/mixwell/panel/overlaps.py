@@ -31,6 +31,8 @@ def refuse_double_roles(columns: Columns, findings: Findings) -> None:
         *(("channels", channel.name) for channel in paid),
         *(("channels", channel.spend) for channel in paid if channel.spend != channel.name),
         *(("organic", channel.name) for channel in columns.all_channels[len(paid) :]),
+        *(("channels", channel.frequency) for channel in paid),
+        *(("organic", channel.frequency) for channel in columns.all_channels[len(paid) :]),
         *(("controls", name) for name in columns.controls),
     ]
     seen: dict[str, str] = {}

@@ -75,6 +75,18 @@ class Panel:
         return self.channels[: self.spend.shape[1]]
 
     @property
+    def per_person(self) -> Floats:
+        """[row, channel] `ad_frequency`, with 1 for a channel that has none."""
+        if self.ad_frequency is None:
+            return np.ones_like(self.exposure)
+        return np.maximum(self.ad_frequency, 1)
+
+    @property
+    def impressions(self) -> Floats:
+        """[row, channel] What spend pays for: reach times frequency, or else the exposure."""
+        return self.exposure * self.per_person
+
+    @property
     def observed(self) -> Mask:
         return ~np.isnan(self.target)
 

@@ -14,6 +14,7 @@ MOST_FREE = 0.15
 # An outlier is this many times as far from the median as the third furthest value.
 FAR = 8.0
 FEWEST_DISTINCT = 12
+HIGHEST_LIKELY_FREQUENCY = 100
 
 
 def check_values(roles: Roles, columns: Columns) -> None:
@@ -27,6 +28,9 @@ def check_values(roles: Roles, columns: Columns) -> None:
         amounts += [channel.name, channel.spend or channel.name]
         if channel.spend not in (None, channel.name):
             _check_cost(roles, channel.name, str(channel.spend))
+        if channel.frequency:
+            amounts.append(channel.frequency)
+            _check_frequency(roles, channel.name, channel.frequency)
     for name in dict.fromkeys(amounts):
         _warn_of_outlier(roles, name, _numbers(roles, name), group)
     for name in columns.controls:
@@ -59,6 +63,19 @@ def _check_cost(roles: Roles, name: str, cost: str) -> None:
                 "channel's ROI is wrong: fill them in."
             )
             roles.findings.warn("unmatched_spend", message, other_name, first + 1)
+
+
+def _check_frequency(roles: Roles, reach: str, name: str) -> None:
+    seen = _numbers(roles, name)[_numbers(roles, reach) > 0]
+    if len(seen) and (usual := float(np.median(seen))) > HIGHEST_LIKELY_FREQUENCY:
+        message = (
+            f"`{name}` is usually {figure(usual)}, which is a lot of impressions for one person. "
+            f"If it holds all the impressions, divide it by `{reach}`."
+        )
+        roles.findings.warn("high_frequency", message, name)
+    elif len(seen) and np.ptp(seen) == 0:
+        message = f"`{name}` never changes, so the data cannot say which frequency works best."
+        roles.findings.warn("constant_frequency", message, name)
 
 
 def _warn_of_outlier(roles: Roles, name: str, values: Floats, group: Ints) -> None:

@@ -1,6 +1,6 @@
 """How far spend may move: what a request states, and defaults that stay near the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -138,10 +138,13 @@ def prepare_budget(
     names = situation.panel.paid
     if not names:
         raise invalid("no_channels", "The fit has no paid channel to allocate to.", "fit_id")
+    if request.best_frequency and not situation.stored.summary.best_frequencies:
+        message = "The fit has no best frequency. That takes a paid channel with a `frequency`."
+        findings.error("no_frequency", message, "best_frequency")
     check_channels(request.bounds, names, "bounds", findings, "paid ")
     findings.raise_errors()
     spending = cells_of(request, situation)
-    channels = spending if spending.is_by_channel else Spending(situation)
+    channels = spending if spending.is_by_channel else replace(spending, by_period=False, local=())
     stated = _stated(request, channels, findings)
     joint = _joint(request, spending, findings) + stated_flights(request, spending, findings)
     findings.raise_errors()
@@ -235,7 +238,7 @@ def _near_observed(
     but never stretch a mean active period beyond the largest that was observed."""
     situation, current, (lower, upper) = spending.situation, spending.current, stated
     growth = 1.0 if total is None else _growth(current, lower, upper, total)
-    room = headroom(situation.panel, situation.counted, situation.fitted)[: len(current)]
+    room = headroom(spending.plan(current), situation.counted, situation.fitted)[: len(current)]
     room = np.where(np.isfinite(room), room, 1)
     most = np.maximum(MOST_SCALE, np.minimum(MOST_SCALE * growth, room))
     high = most * spending.usual

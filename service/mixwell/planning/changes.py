@@ -1,4 +1,4 @@
-"""What a scenario changes: channels by a factor, and controls in their own units."""
+"""What a scenario changes: a channel's amount or frequency, and controls in their own units."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from mixwell.ingest.findings import Findings, did_you_mean, figure, listed
 from mixwell.panel.panel import Floats, Mask, Panel
+from mixwell.panel.reach import at_frequency
 from mixwell.planning.columns import Input, inputs_of
 from mixwell.planning.situation import Situation, rows_of
 from mixwell.schemas.base import LARGEST_NUMBER
@@ -47,6 +48,8 @@ def with_changes(
             findings.error("empty_change", message, field)
         elif name in controls:
             panel = _with_control(panel, controls[name], change, rows, field)
+        elif change.frequency:
+            panel = at_frequency(panel, rows, {name: change.frequency}, situation.lags + 1)
         else:
             channel, scale = panel.channels.index(name), change.scale or 0.0
             factors[rows, channel] *= scale
@@ -61,8 +64,9 @@ def with_changes(
                 )
                 findings.warn("nothing_to_scale", message, name)
     named = {own.channel or own.control for _, own in changes}
-    for name in (own for own in controls if own in named):
-        _warn_of_range(situation, panel, controls[name], findings)
+    for name, own in inputs.items():
+        if own.field == "ad_frequency" or (name in controls and name in named):
+            _warn_of_range(situation, panel, own, findings)
     return scaled(panel, factors, history_factors)
 
 
@@ -72,6 +76,10 @@ def _check_name(
     name = str(change.channel or change.control)
     known = [*(situation.panel.channels if change.channel else ()), *controls]
     field += "" if field == "scale" else ".channel" if change.channel else ".control"
+    has_frequency = {own.name for own in situation.fit.columns.all_channels if own.frequency}
+    if change.frequency and name in known and name not in has_frequency:
+        message = f"`{name}` was fitted with no `frequency` column, so it has none to change."
+        findings.error("no_frequency", message, field)
     if name in known:
         return
     if name in situation.fit.columns.controls:
@@ -113,7 +121,7 @@ def _too_large(name: str, field: str) -> InvalidInputError:
 
 def _warn_of_range(situation: Situation, panel: Panel, control: Input, findings: Findings) -> None:
     seen, values = control.values(situation.fitted), control.values(panel)[situation.counted]
-    if values.min() < seen.min() or values.max() > seen.max():
+    if not np.allclose(values, values.clip(seen.min(), seen.max()), rtol=1e-9, atol=0):
         message = (
             f"`{control.name}` leaves the range that the fit saw, {figure(seen.min())} to "
             f"{figure(seen.max())}, so the result rests on the model's shape and not on data."

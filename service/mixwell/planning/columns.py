@@ -15,7 +15,7 @@ class Input:
     """One column of a plan. A category is held as its place among `levels`."""
 
     name: str
-    field: Literal["exposure", "spend", "controls", "size", "value"]
+    field: Literal["exposure", "spend", "ad_frequency", "controls", "size", "value"]
     places: list[int]
     """Its columns of that field. A category has one for each level that has a term."""
     levels: list[str]
@@ -58,6 +58,8 @@ def inputs_of(fit: StoredFit) -> dict[str, Input]:
         found.append(Input(channel.name, "exposure", [index], []))
         if channel.spend not in (None, channel.name):
             found.append(Input(str(channel.spend), "spend", [index], []))
+        if channel.frequency:
+            found.append(Input(channel.frequency, "ad_frequency", [index], []))
     places: dict[str, list[int]] = {}
     for index, term in enumerate(fit.panel.control_terms):
         places.setdefault(term.column, []).append(index)

@@ -32,7 +32,8 @@ def cells_of(request: AllocationRequest, situation: Situation) -> Spending:
         for span in (*flighting.limits, *flighting.blackouts, *flighting.committed):
             local |= [bool(span.groups) and span.channel in (None, name) for name in paid]
     is_whole = not (situation.has_plan or request.window or request.flighting or local.any())
-    spending = Spending(situation, is_whole, by_period, tuple(np.flatnonzero(local).tolist()))
+    steered = tuple(np.flatnonzero(local).tolist())
+    spending = Spending(situation, is_whole, by_period, steered, request.best_frequency)
     if (cells := len(spending.current)) > MOST_CELLS:
         message = (
             f"This would choose {cells:,} amounts, and the limit is {MOST_CELLS:,}. Shorten the "

@@ -127,15 +127,18 @@ def _paths(fit: StoredFit, ends: Ints, is_open: Mask) -> dict[str, Path]:
     back = panel.period[ends][panel.group] - panel.period
     rows = is_open[panel.group] & (back < REMEMBERED_QUARTERS * cycles.quarter)
     place = (np.cumsum(is_open) - 1)[panel.group[rows]], -1 - back[rows]
-    paths = {}
+    paths: dict[str, Path] = {}
     for name, column in inputs_of(fit).items():
         past = np.full((is_open.sum(), back[rows].max() + 1), np.nan)
         past[place] = column.values(panel)[rows]
+        if column.field == "ad_frequency":
+            paths[name] = paths[panel.channels[column.places[0]]].weighing(past)
+            continue
         if not column.is_amount:
             paths[name] = control_path(past, cycles, bool(column.levels))
             continue
         [channel] = column.places
-        visits = are_visits(panel.exposure[:, channel])
+        visits = are_visits(panel.exposure[:, channel]) and panel.per_person[:, channel].max() == 1
         if column.field == "spend" and visits:
             cost = panel.spend[:, channel].sum() / (panel.exposure[:, channel].sum() or 1)
             paths[name] = paths[panel.channels[channel]].times(cost)

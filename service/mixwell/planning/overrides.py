@@ -1,5 +1,7 @@
 """A partial plan, laid over one that was built."""
 
+from functools import reduce
+
 import numpy as np
 import polars as pl
 
@@ -53,13 +55,16 @@ def overridden(
         if not given:
             message = f"The plan has none of the fit's columns: {listed(inputs)}."
             raise invalid("unknown_column", message, FIELD)
-    followers = _at_usual_cost(fit, built, given)
+    usual = {
+        name: own.cells(built[name].ravel()).gather(rows["built"]) for name, own in inputs.items()
+    }
+    followers = _at_usual_cost(fit, usual, given)
 
     table = key_columns(fit, rows)
     decided: dict[str, tuple[Basis, Mask]] = {}
     in_order = rows["built"].arg_sort(nulls_last=True)[: keys.height]
     for name, column in inputs.items():
-        cells = column.cells(built[name].ravel()).gather(rows["built"])
+        cells = usual[name]
         if (own := (given | followers).get(name)) is not None:
             # A control that comes back as it was built is still only assumed.
             is_set = own.is_not_null() & (column.is_amount | own.ne_missing(cells))
@@ -129,19 +134,29 @@ def _shares(fit: StoredFit, column: Input, groups: pl.Series) -> Floats:
 
 
 def _at_usual_cost(
-    fit: StoredFit, built: dict[str, Floats], given: dict[str, pl.Series]
+    fit: StoredFit, built: dict[str, pl.Series], given: dict[str, pl.Series]
 ) -> dict[str, pl.Series]:
-    """A channel's exposure, where the plan has only its spend, and the reverse."""
+    """A channel's exposure, where the plan has only its spend or frequency, and its spend, where
+    the plan has only its exposure. The cost of reach is that of its impressions."""
     panel, followers = fit.panel, {}
-    for column in (own for own in inputs_of(fit).values() if own.field == "spend"):
-        [channel] = column.places
-        exposure, spend = panel.channels[channel], column.name
-        sums = built[exposure].sum(), built[spend].sum()
-        sums = sums if all(sums) else (panel.exposure[:, channel].sum(), column.values(panel).sum())
-        bought = sums[0] / sums[1] if all(sums) else 1.0
-        for name, other, rate in ((exposure, spend, bought), (spend, exposure, 1 / bought)):
-            if other in given:
-                followers[name] = given.get(name, given[other] * rate).fill_null(
-                    given[other] * rate
-                )
+    for index, channel in enumerate(fit.request.columns.all_channels):
+        exposure, spend, name = channel.name, channel.spend, channel.frequency or ""
+        if spend is None or spend == exposure:
+            continue
+        usual = built.get(name, pl.repeat(1.0, len(built[spend]), eager=True))
+        frequency = given.get(name, usual).fill_null(usual).clip(1)
+        sums = (built[exposure] * usual).sum(), built[spend].sum()
+        if not all(sums):
+            sums = panel.impressions[:, index].sum(), panel.spend[:, index].sum()
+        bought = (float(sums[0]) / float(sums[1]) if all(sums) else 1.0) / frequency
+        exposures = [given[exposure]] if exposure in given else []
+        if exposure in given:
+            cost = given[exposure] / bought
+            followers[spend] = given.get(spend, cost).fill_null(cost)
+        if spend in given:
+            exposures.append(given[spend] * bought)
+        if name in given:
+            exposures.append(built[exposure] * usual / given[name].clip(1))
+        if exposures:
+            followers[exposure] = reduce(pl.Series.fill_null, exposures)
     return followers

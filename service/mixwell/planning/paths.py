@@ -54,6 +54,17 @@ class Path:
     def times(self, factor: float) -> "Path":
         return Path(self.past, self.basis, lambda *given: factor * self.method(*given))
 
+    def weighing(self, past: Floats) -> "Path":
+        """The path of a rate per unit of this series. The two multiply to their product's path."""
+
+        def method(known: Floats, periods: int) -> Floats:
+            weights = self.past[:, : known.shape[1]]
+            product, total = self.method(known * weights, periods), self.method(weights, periods)
+            rates = np.divide(product, total, out=_held(known, periods), where=total > 0)
+            return rates.clip(np.nanmin(past), np.nanmax(past))
+
+        return Path(past, self.basis, method)
+
     def replay(self, origin: int, periods: int) -> Floats:
         """A `backtest` that stands for the periods ahead."""
         if not self.year:

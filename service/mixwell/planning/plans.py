@@ -13,6 +13,7 @@ from mixwell.panel.controls import FIELD as CONTROLS
 from mixwell.panel.layout import FIELD as TIME
 from mixwell.panel.layout import Layout, check_spacing, lay_out, number_periods
 from mixwell.panel.panel import Ints, Mask, Panel
+from mixwell.panel.reach import with_usual_frequency
 from mixwell.panel.roles import Roles
 from mixwell.planning.sources import StoredFit
 from mixwell.schemas.columns import Columns
@@ -57,7 +58,7 @@ def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Pro
                 for own in reversed(once.values())
             ]
         )
-    return *joined(fitted, future), findings.warnings
+    return *joined(fitted, with_usual_frequency(future, fitted)), findings.warnings
 
 
 def in_last_period(panel: Panel) -> Mask:

@@ -89,7 +89,8 @@ class Succession:
 def _sources(old: Panel, was: Columns, new: Panel, now: Columns) -> Ints:
     def roles(columns: Columns, panel: Panel) -> tuple[object, ...]:
         spends = [own.spend or own.name for own in columns.all_channels[: len(panel.paid)]]
-        return columns.target, columns.region, columns.size, columns.value, panel.channels, spends
+        channels = panel.channels, spends, [own.frequency for own in columns.all_channels]
+        return columns.target, columns.region, columns.size, columns.value, channels
 
     findings = Findings()
     if roles(was, old) != roles(now, new):
@@ -119,10 +120,12 @@ def _sources(old: Panel, was: Columns, new: Panel, now: Columns) -> Ints:
 
 def _by_column(panel: Panel, columns: Columns) -> dict[str, Floats]:
     spends = (own.spend or own.name for own in columns.all_channels)
+    frequencies = (own.frequency for own in columns.all_channels)
     named = [
         (columns.target, panel.target),
         *zip(panel.channels, panel.exposure.T, strict=True),
         *zip(spends, panel.spend.T, strict=False),
+        *zip(frequencies, (panel.per_person * (panel.exposure > 0)).T, strict=True),
         *zip((own.term for own in panel.control_terms), panel.controls.T, strict=True),
         (columns.size, panel.size),
         (columns.value, panel.value),

@@ -23,6 +23,7 @@ from mixwell.schemas.scenarios import Goal, ScenarioRequest
 
 PLAN_FILE = "plan.npz"
 FORMAT_VERSION = 1
+_CHOSEN = ("exposure", "spend", "ad_frequency")
 
 
 @dataclass(frozen=True)
@@ -77,23 +78,20 @@ def rows_to_come(situation: Situation) -> Mask:
 def packed(situation: Situation, plan: Panel) -> bytes:
     """The content of `PLAN_FILE`."""
     archive, rows = io.BytesIO(), situation.given
+    arrays = {name: own[rows] for name in _CHOSEN if (own := getattr(plan, name)) is not None}
     np.savez_compressed(
-        archive,
-        allow_pickle=False,
-        format_version=FORMAT_VERSION,
-        exposure=plan.exposure[rows],
-        spend=plan.spend[rows],
-        history=plan.history,
+        archive, allow_pickle=False, format_version=FORMAT_VERSION, history=plan.history, **arrays
     )
     return archive.getvalue()
 
 
 def _unpacked(situation: Situation, content: bytes) -> Panel:
     panel, rows = situation.panel, situation.given
-    exposure, spend = panel.exposure.copy(), panel.spend.copy()
     with np.load(io.BytesIO(content)) as archive:
-        exposure[rows], spend[rows] = archive["exposure"], archive["spend"]
-        return replace(panel, exposure=exposure, spend=spend, history=archive["history"])
+        arrays = {name: getattr(panel, name).copy() for name in _CHOSEN if name in archive}
+        for name, own in arrays.items():
+            own[rows] = archive[name]
+        return replace(panel, history=archive["history"], **arrays)
 
 
 def _following(request: ScenarioRequest, allocation: AllocationRequest) -> ScenarioRequest:

@@ -78,9 +78,12 @@ class Situation:
 
     def ended(self, plan: Panel) -> Panel:
         """The plan, giving way to the base plan after the window."""
-        exposure = np.where(self.later[:, None], self.panel.exposure, plan.exposure)
-        controls = np.where(self.later[:, None], self.panel.controls, plan.controls)
-        return replace(plan, exposure=exposure, controls=controls)
+        arrays: dict[str, Any] = {
+            name: np.where(self.later[:, None], base, getattr(plan, name))
+            for name in ("exposure", "ad_frequency", "controls")
+            if (base := getattr(self.panel, name)) is not None
+        }
+        return replace(plan, **arrays)
 
     def future(self, plan: Panel) -> dict[str, pl.DataFrame]:
         """The table `future`, if the question is about one."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
+from mixwell.panel.reach import at_frequency
 from mixwell.planning.changes import scaled
 from mixwell.planning.situation import Situation
 from mixwell.schemas.results import Curves
@@ -23,6 +24,8 @@ class Spending:
     by_period: bool = False
     local: tuple[int, ...] = ()
     """The channels that have a cell for each group."""
+    at_best_frequency: bool = False
+    """Whether reach channels are bought at the fit's best frequency, and not at the plan's."""
 
     @property
     def is_by_channel(self) -> bool:
@@ -80,7 +83,7 @@ class Spending:
     def plan(self, spend: Floats) -> Panel:
         situation, paid = self.situation, self.cell.shape[1]
         factors = np.divide(spend, self.current, out=np.ones(len(spend)), where=self.current > 0)
-        moving = situation.changeable if self.scales_whole else situation.counted
+        moving = self._moving
         by_row, by_group = np.ones_like(self._base.exposure), np.ones_like(self._base.history)
         by_row[moving, :paid] = factors[self.cell[moving]]
         if self.scales_whole:
@@ -107,8 +110,7 @@ class Spending:
     def carryover(self, rows: Mask) -> list[sparse.csr_array]:
         """For each paid channel, [one of these rows, row]: the weight in its adstock."""
         panel, lags = self.situation.panel, np.arange(self.situation.lags + 1)
-        curves = Curves.model_validate_json(self.situation.stored.outputs.document("curves"))
-        means = {own.channel: np.abs(own.mean) for own in curves.carryover}
+        means = {own.channel: np.abs(own.mean) for own in self._curves.carryover}
         lags = lags[: max(map(len, means.values()))]
         key = panel.group * (panel.period.max() + len(lags)) + panel.period
         earlier = key[rows, None] - lags
@@ -133,6 +135,22 @@ class Spending:
         places, shape = (rows, self.cell[rows, channel]), (len(self.cell), len(self.current))
         return sparse.csr_array((self.bought[rows, channel], places), shape=shape)
 
+    def worth(self, channel: int) -> Floats:
+        """[row] What a unit of its exposure does, up to a factor. It differs only by frequency."""
+        frequency = self._base.per_person[:, channel]
+        for curve in self._curves.frequency:
+            if curve.channel == self._base.channels[channel]:
+                return frequency * np.interp(frequency, curve.frequency, np.abs(curve.mean))
+        return np.ones(len(frequency))
+
+    @cached_property
+    def _curves(self) -> Curves:
+        return Curves.model_validate_json(self.situation.stored.outputs.document("curves"))
+
+    @property
+    def _moving(self) -> Mask:
+        return self.situation.changeable if self.scales_whole else self.situation.counted
+
     @cached_property
     def _weight(self) -> Floats:
         """[row, paid channel] Its group's past mean, and never quite zero within the window. A new
@@ -150,21 +168,29 @@ class Spending:
 
     @cached_property
     def _rate(self) -> Floats:
-        """[row, paid channel] Exposure per unit of spend: its group's here, or else the fit's."""
+        """[row, paid channel] Exposure per unit of spend: its group's here, or else the fit's.
+
+        What reach costs goes by its impressions."""
         situation, paid = self.situation, self.cell.shape[1]
-        panel, fitted, counted = situation.panel, situation.fitted, situation.counted
-        exposure, spend = np.zeros((2, len(panel.group_names), paid))
-        np.add.at(exposure, panel.group[counted], panel.exposure[counted, :paid])
+        panel, fitted, counted = self._rebought, situation.fitted, situation.counted
+        bought, spend = np.zeros((2, len(panel.group_names), paid))
+        np.add.at(bought, panel.group[counted], panel.impressions[counted, :paid])
         np.add.at(spend, panel.group[counted], panel.spend[counted])
-        past = _ratio(fitted.exposure[:, :paid].sum(axis=0), fitted.spend.sum(axis=0))
-        return np.where(spend > 0, _ratio(exposure, spend), past / situation.costs[:paid])[
-            panel.group
-        ]
+        past = _ratio(fitted.impressions[:, :paid].sum(axis=0), fitted.spend.sum(axis=0))
+        rate = np.where(spend > 0, _ratio(bought, spend), past / situation.costs[:paid])
+        return rate[panel.group] / panel.per_person[:, :paid]
+
+    @cached_property
+    def _rebought(self) -> Panel:
+        """The current plan, at the frequencies that are to be bought."""
+        situation = self.situation
+        wanted = situation.stored.summary.best_frequencies if self.at_best_frequency else {}
+        return at_frequency(situation.panel, self._moving, wanted, situation.lags + 1)
 
     @cached_property
     def _base(self) -> Panel:
         """Last year's cheap weeks are no promise, so between periods only stated costs differ."""
-        situation, panel = self.situation, self.situation.panel
+        situation, panel = self.situation, self._rebought
         if not self.by_period:
             return panel
         exposure, levelled = panel.exposure.copy(), np.outer(situation.counted, ~situation.priced)

@@ -4,7 +4,17 @@ from mixwell.ingest.findings import counted
 from mixwell.report.decision_tables import allocation_table, amount_of, scenario_table
 from mixwell.report.opening import Opening, resting_on
 from mixwell.report.voice import Voice
-from mixwell.report.words import amount, between, chance, joined, moment, named, percent, with_span
+from mixwell.report.words import (
+    amount,
+    between,
+    chance,
+    joined,
+    moment,
+    named,
+    number,
+    percent,
+    with_span,
+)
 from mixwell.schemas.allocations import AllocationSummary
 from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import FitSummary
@@ -138,7 +148,8 @@ def _sources(summary: AllocationSummary, voice: Voice) -> list[str]:
         size, split = "the number of visits", "where and when they are made"
     else:
         size = f"the {'larger' if after > before else 'smaller'} budget"
-        split = "the new mix" + " and calendar" * bool(summary.request.flighting)
+        asked = {"calendar": summary.request.flighting, "frequency": summary.request.best_frequency}
+        split = joined(["the new mix", *(name for name, is_new in asked.items() if is_new)])
     return [
         f"Of that, {_signed(budget, voice)} comes from {size} alone, and {_signed(mix, voice)} "
         f"from {split}."
@@ -157,4 +168,9 @@ def _moves(summary: AllocationSummary, voice: Voice) -> list[str]:
         ]
         rest = [f"{len(moves) - _MOST_LISTED} more"] * (len(moves) > _MOST_LISTED)
         found += [f"{verb} {joined(moves[:_MOST_LISTED] + rest)}."] * bool(moves)
-    return found
+    bought = [
+        f"{voice.name(own.channel)} at a frequency of {number(own.optimal_frequency)}"
+        for own in channels
+        if own.optimal_frequency and summary.request.best_frequency
+    ]
+    return found + [f"It buys {joined(bought)}."] * bool(bought)

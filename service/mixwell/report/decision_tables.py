@@ -26,6 +26,7 @@ def scenario_table(summary: ScenarioSummary, voice: Voice) -> Table:
             "Spend, unchanged": [voice.cost(row.base_spend) for row in rows],
             "Spend, in the scenario": [voice.cost(row.spend) for row in rows],
             "Change": [_change(row.base_spend, row.spend) for row in rows],
+            "Frequency": [words.number(row.frequency) for row in rows],
             "Beyond the data": ["yes" if row.extrapolated else NOTHING for row in rows],
         }
     )
@@ -45,6 +46,8 @@ def allocation_table(summary: AllocationSummary, voice: Voice) -> Table:
                 Cell(f"{amount(row.min)} to {amount(row.max)}", bounds[row.at_bound])
                 for row in rows
             ],
+            "Frequency now": [words.number(row.current_frequency) for row in rows],
+            "Frequency then": [words.number(row.optimal_frequency) for row in rows],
             "Marginal ROI there": [
                 estimated(row.marginal_roi, voice.outcome_currency) for row in rows
             ],

@@ -112,4 +112,5 @@ def allocation_report(outputs: Outputs) -> Report:
 
 def _options(request: AllocationRequest) -> list[str]:
     caution = [f"Caution {request.caution:g}"] * bool(request.caution)
-    return ["With flighting"] * bool(request.flighting) + caution
+    frequency = ["At the best frequency"] * request.best_frequency
+    return ["With flighting"] * bool(request.flighting) + frequency + caution

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mixwell.report.advice import advice
 from mixwell.report.voice import Voice
-from mixwell.report.words import joined, named, percent, span
+from mixwell.report.words import joined, named, number, percent, span
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import ChannelResult, FitSummary, Total
@@ -43,6 +43,7 @@ def further_findings(summary: FitSummary) -> list[str]:
     found = [
         _returns(_helped(summary), summary.request, voice),
         category_finding(summary.categories, voice),
+        *(_frequency(row, voice) for row in by_size if not summary.doubts(row.channel)),
         _harmful([row for row in judged if row.contribution.upper < 0], voice),
         _unclear([row for row in judged if row.contribution.holds(0)], voice),
         _assumed([row for row in by_size if row.is_assumed], summary.request, voice),
@@ -152,6 +153,18 @@ def _returns(helped: list[ChannelResult], request: FitRequest, voice: Voice) -> 
         return f"{told}."
     rivals = _rivals(best, paid, lambda row: settled(row.roi), "may have done as well", voice)
     return f"{told}, the best return of the channels that clearly helped.{rivals}"
+
+
+def _frequency(row: ChannelResult, voice: Voice) -> str:
+    if not (gain := row.gain_at_best_frequency) or row.contribution.mean <= 0:
+        return ""
+    name, now, best = voice.name(row.channel), number(row.frequency), number(row.best_frequency)
+    if gain.lower <= 0 or row.is_assumed or now == best:
+        return f"The data make no clear case for moving {name} from its frequency of {now}."
+    return (
+        f"{name} ran at a frequency of {now}. At a steady {best}, the same impressions would have "
+        f"added {voice.estimate(gain)} more to {voice.outcome}."
+    )
 
 
 def _harmful(harmed: list[ChannelResult], voice: Voice) -> str:

@@ -53,7 +53,12 @@ def fit_report(outputs: Outputs) -> Report:
         ),
         Section(
             "How the effects behave",
-            [curves.response(fit), curves.carryover(fit), curves.shap_dependence(fit)],
+            [
+                curves.response(fit),
+                curves.frequency(fit),
+                curves.carryover(fit),
+                curves.shap_dependence(fit),
+            ],
         ),
         Section(
             f"By `{columns.group}`",

@@ -10,7 +10,7 @@ from mixwell.schemas.scenarios import Amount, Answer, Factor, Groups, Question
 Aim = Literal["budget", "target", "marginal_roi", "target_roi", "visits"]
 Visits = Annotated[int, Field(ge=0, le=10**9)]
 _BOUNDS = ("bounds", "default_bounds", "category_bounds", "group_bounds")
-_FOR_MONEY = (*_BOUNDS, "flighting", "caution", "cost_scale")
+_FOR_MONEY = (*_BOUNDS, "flighting", "best_frequency", "caution", "cost_scale")
 
 
 class Bounds(Schema):
@@ -93,6 +93,8 @@ class AllocationRequest(Question):
     """On all of a group's spend. With these, money also moves between groups."""
     flighting: bool | Flighting = False
     """Also choose when to spend and, on a panel, where."""
+    best_frequency: bool = False
+    """Also buy each reach channel at the fit's `best_frequency`. Impressions cost the same."""
     caution: float = Field(0, ge=0, le=1)
     """0 seeks the highest expected gain, and 1 the highest lower end of its interval."""
     count_after_end: bool | None = None
@@ -130,6 +132,9 @@ class AllocatedChannel(Schema):
     at_bound: Literal["min", "max", "fixed"] | None
     marginal_roi: Estimate | None
     """The return on the tenth of spend around `optimal`. Null at zero, and for visits."""
+    current_frequency: float | None = None
+    """For a reach channel: impressions over reach, within the window."""
+    optimal_frequency: float | None = None
     extrapolated: bool
     """Whether a group's mean active period would exceed its largest in the fit."""
 
@@ -159,7 +164,8 @@ class AllocationSummary(Answer):
     gain_from_budget: Estimate | None = None
     """What the current mix would gain, were it only scaled to `optimal_spend`."""
     gain_from_mix: Estimate | None = None
-    """The rest of `gain`, from a better split. Both are null in results of the first release."""
+    """The rest of `gain`, from a better split, calendar or frequency. Both are null in
+    results of the first release."""
     gain_after_end: Estimate
     """The further gain that carries over past the window."""
     probability_better: float

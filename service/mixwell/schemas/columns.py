@@ -61,6 +61,17 @@ class Columns(Schema):
     value: Name | None = None
     """Money per unit of the target. With it, contributions and ROI are in money."""
 
+    @field_validator("channels")
+    @classmethod
+    def _reach_has_spend(cls, channels: list[Name | Channel]) -> list[Name | Channel]:
+        for own in channels:
+            if isinstance(own, Channel) and own.frequency and own.spend in (None, own.name):
+                raise ValueError(
+                    f"With a `frequency`, `{own.name}` is the number of people reached. Name the "
+                    "column of its cost in `spend`."
+                )
+        return channels
+
     @field_validator("organic")
     @classmethod
     def _has_no_spend(cls, organic: list[Name | Channel]) -> list[Name | Channel]:

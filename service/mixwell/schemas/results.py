@@ -137,6 +137,13 @@ class ChannelResult(Schema):
     evidence: float | None = None
     """From 0 to 1: how much of the estimate is the data's, and not the prior's. Below a half, it
     is more assumed than measured. Null for the published forest, and for fits of format 1."""
+    frequency: float | None = None
+    """For a reach channel: impressions over reach, within the window."""
+    best_frequency: float | None = None
+    """That with the highest ROI at the same cost per impression, among those common in the data."""
+    roi_at_best_frequency: Estimate | None = None
+    gain_at_best_frequency: Estimate | None = None
+    """What the contribution would grow by, for the same spend."""
     truth: TrueChannel | None = None
     """Known only for simulated data."""
 
@@ -161,6 +168,10 @@ class FitSummary(Summary):
     """They add up to the actual target within the window. Empty for fits of format 1."""
     refresh: Refresh | None = None
     """What changed since the fit in `request.refresh_of`."""
+
+    @property
+    def best_frequencies(self) -> dict[str, float]:
+        return {own.channel: own.best_frequency for own in self.channels if own.best_frequency}
 
     def doubts(self, channel: str) -> bool:
         """Whether a check doubts that this channel caused what it is credited with."""
@@ -211,6 +222,12 @@ class ResponseCurve(Band):
     period fall below the smallest."""
 
 
+class FrequencyCurve(Band):
+    """A reach channel's ROI, were all its impressions bought at one frequency."""
+
+    frequency: list[float]
+
+
 class ShapDependence(Schema):
     """SHAP values against spend, row by row, with a LOWESS line."""
 
@@ -225,4 +242,5 @@ class ShapDependence(Schema):
 class Curves(Schema):
     carryover: list[CarryoverCurve]
     response: list[ResponseCurve]
+    frequency: list[FrequencyCurve] = []
     shap_dependence: list[ShapDependence] = []

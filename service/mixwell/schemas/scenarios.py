@@ -53,6 +53,8 @@ class Change(Window):
     channel: Name | None = None
     control: Name | None = None
     scale: Factor | None = None
+    frequency: float | None = Field(None, ge=1, le=1e6)
+    """For a reach channel: buy its impressions at this frequency. Its reach follows."""
     add: Number | None = None
     """For a control, in its own units."""
     value: Number | str | None = None
@@ -63,10 +65,12 @@ class Change(Window):
     def _is_one_change(self) -> Self:
         if (self.channel is None) == (self.control is None):
             raise ValueError("Give either a `channel` or a `control`.")
-        if self.channel and self.scale is None:
-            raise ValueError("A channel is changed by `scale`.")
-        if [self.scale, self.add, self.value].count(None) != 2:
-            raise ValueError("Give one of `scale`, `add` and `value`.")
+        if self.channel and self.scale is None and self.frequency is None:
+            raise ValueError("A channel is changed by `scale`, or by `frequency` if it has one.")
+        if self.control and self.frequency:
+            raise ValueError("Only a `channel` has a `frequency`.")
+        if [self.scale, self.frequency, self.add, self.value].count(None) != 3:
+            raise ValueError("Give one of `scale`, `frequency`, `add` and `value`.")
         return self
 
 
@@ -130,6 +134,8 @@ class ScenarioChannel(Schema):
     base_spend: float | None
     """Within the window. Null for an organic channel."""
     spend: float | None
+    frequency: float | None = None
+    """For a reach channel: impressions over reach, within the window."""
     extrapolated: bool
     """Whether its mean active period exceeds the largest that the fit saw."""
 

@@ -8,12 +8,14 @@ import polars as pl
 from mixwell.models.preparation import prepare
 from mixwell.panel.storage import PANEL_FILE, FittedData
 from mixwell.planning.parts import Part
+from mixwell.schemas.base import settled
 from mixwell.schemas.fits import FitRequest
 from mixwell.schemas.results import Curves, FitSummary, Health, Provenance
 from mixwell.schemas.truth import Truth
 from mixwell_workers.analysis.attribution import Attribution
 from mixwell_workers.analysis.checks import baseline_check, separation_check
 from mixwell_workers.analysis.fitted import FittedRows
+from mixwell_workers.analysis.frequency import FrequencySearch
 from mixwell_workers.analysis.lift import lift_table
 from mixwell_workers.analysis.trust import evidence_check, precision_check, values_check
 from mixwell_workers.analysis.truth import beside_truth
@@ -75,9 +77,12 @@ def run_fit(
         tables["group_contributions"] = attribution.group_table()
     if tests:
         tables["lift_tests"] = lift_table(fit.model, panel, tests, interval)
+    search = FrequencySearch(fit.model, attribution, settled(request.model.max_lag), cores)
+    channels, by_frequency = search.added_to(attribution.channels(fit.evidence))
     curves = Curves(
         carryover=fit.carryover,
         response=attribution.response_curves(),
+        frequency=by_frequency,
         shap_dependence=fit.shap_dependence,
     )
     timings = {"analysis": perf_counter() - analysis_started, "total": perf_counter() - started}
@@ -87,7 +92,7 @@ def run_fit(
         health=Health.of(checks),
         metrics=fit.metrics | {k: v for k, v in fitted.errors().items() if k not in fit.metrics},
         parameters=fit.parameters,
-        channels=attribution.channels(fit.evidence),
+        channels=channels,
         **attribution.whole,
         provenance=Provenance(seed=request.seed, timings=fit.timings | timings),
     )

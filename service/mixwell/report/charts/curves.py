@@ -1,4 +1,4 @@
-"""A small chart for each channel: its carryover, its response and its SHAP values."""
+"""A small chart for each channel: its carryover, response, frequency and SHAP values."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from mixwell.report.fit_results import FitResults
 from mixwell.schemas.results import Band
 
 _MOST_POINTS = 2_400
+_DOT = {"color": vega.ORANGE, "size": 80, "stroke": vega.INK, "strokeWidth": 1}
 
 
 def _rows(fit: FitResults, band: Band, **more: list[Any]) -> list[dict[str, Any]]:
@@ -74,14 +75,13 @@ def response(fit: FitResults) -> Figure | None:
         return None
     x = vega.amount("spend", f"Total {fit.voice.effort}", grid=False, tickCount=3)
     x["scale"] |= {"nice": False}
-    now = {"color": vega.ORANGE, "size": 80, "stroke": vega.INK, "strokeWidth": 1}
     dashed = vega.LINE | {"strokeDash": [3, 3], "strokeWidth": 1.5}
     layers = [
         vega.layer("area", vega.BAND, x=x, y=vega.amount("lower", tickCount=4), y2="upper"),
         vega.ZERO_IN_PANELS,
         vega.layer("line", dashed, x="spend", y="mean"),
         vega.layer("line", vega.LINE, "!datum.beyond", x="spend", y="mean"),
-        vega.layer("point", now, "datum.current", x="spend", y="mean"),
+        vega.layer("point", _DOT, "datum.current", x="spend", y="mean"),
     ]
     caption = (
         f"Each channel's contribution to {fit.voice.outcome}, were its {fit.voice.effort} anywhere "
@@ -90,6 +90,29 @@ def response(fit: FitResults) -> Figure | None:
         f"intervals, and each panel has its own scale.{_organic(fit)}"
     )
     return Figure("response", "Response curves", caption, vega.panels(rows, layers))
+
+
+def frequency(fit: FitResults) -> Figure | None:
+    best, rows = fit.summary.best_frequencies, []
+    for curve in fit.curves.frequency:
+        is_best = [own == best[curve.channel] for own in curve.frequency]
+        rows += _rows(fit, curve, frequency=curve.frequency, best=is_best)
+    if not rows:
+        return None
+    x = vega.amount("frequency", "Impressions per person", grid=False, tickCount=4)
+    x["scale"] |= {"nice": False, "zero": False}
+    layers = [
+        vega.layer("area", vega.BAND, x=x, y=vega.amount("lower", tickCount=4), y2="upper"),
+        vega.ZERO_IN_PANELS,
+        vega.layer("line", vega.LINE, x="frequency", y="mean"),
+        vega.layer("point", _DOT, "datum.best", x="frequency", y="mean"),
+    ]
+    caption = (
+        "Each channel's ROI, had the same impressions gone to more people less often, or to fewer "
+        "more often. The dot is the best of the frequencies that are common in the data. Bands "
+        f"are {fit.level} intervals."
+    )
+    return Figure("frequency", "ROI against frequency", caption, vega.panels(rows, layers))
 
 
 def shap_dependence(fit: FitResults) -> Figure | None:

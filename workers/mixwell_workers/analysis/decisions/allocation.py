@@ -9,6 +9,7 @@ import polars as pl
 
 from mixwell.ingest.findings import listed
 from mixwell.panel.panel import Floats, Panel
+from mixwell.panel.reach import frequencies_in
 from mixwell.planning.allocations import Allocation
 from mixwell.planning.budgets import Budget
 from mixwell.planning.constraints import BINDING
@@ -63,13 +64,22 @@ def run_allocation(
     pro_rata = current if found.pro_rata is base else outcomes.within(found.pro_rata)
     later = outcomes.after_end(plan) - outcomes.after_end(base)
     whole_gain = optimal - current + later * settled(request.count_after_end)
+    frequencies = {
+        "current_frequency": frequencies_in(base, rows),
+        "optimal_frequency": frequencies_in(plan, rows),
+    }
     summary = AllocationSummary(
         request=request,
         **situation.answer(allocation.warnings + _warnings(found.channels)),
         aim=request.aim,
         current_spend=base.spend[rows].sum(),
         optimal_spend=plan.spend[rows].sum(),
-        channels=found.channels,
+        channels=[
+            own.model_copy(
+                update={key: means.get(own.channel) for key, means in frequencies.items()}
+            )
+            for own in found.channels
+        ],
         current_total=estimate(current, interval),
         optimal_total=estimate(optimal, interval),
         gain=estimate(optimal - current, interval),
@@ -135,11 +145,12 @@ def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Fo
         fields["categories"].append(
             AllocatedCategory(category=name, current=current, optimal=optimal)
         )
+    as_now = replace(spending, at_best_frequency=False)
     tables = {
         "response": pl.DataFrame(curves),
-        "frontier": _frontier(outcomes, search, spending, cells, interval),
+        "frontier": _frontier(outcomes, search, as_now, cells, interval),
     }
-    return Found(plan, _pro_rata(spending, cells.sum()), channels, fields, tables)
+    return Found(plan, _pro_rata(as_now, cells.sum()), channels, fields, tables)
 
 
 def _pro_rata(spending: Spending, total: float) -> Panel:
@@ -229,7 +240,12 @@ def _plan_table(situation: Situation, found: Found) -> pl.DataFrame:
             for column, panel in (("current_spend", base), ("optimal_spend", plan))
         }
         exposures = {"current": base.exposure[:, index], "optimal": plan.exposure[:, index]}
-        parts.append(keys.with_columns(channel=pl.lit(name), **exposures, **spends))
+        frequencies = {
+            column: pl.Series(panel.ad_frequency[:, index]).replace(0, None)
+            for column, panel in (("current_frequency", base), ("optimal_frequency", plan))
+            if panel.ad_frequency is not None
+        }
+        parts.append(keys.with_columns(channel=pl.lit(name), **exposures, **spends, **frequencies))
     return pl.concat(parts)
 
 

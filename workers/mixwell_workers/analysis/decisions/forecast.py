@@ -43,7 +43,7 @@ class Forecast:
         predictor, unscaled = model.on(plan), np.ones((1, len(plan.channels)))
         unchanged = all(
             np.array_equal(getattr(plan, name), getattr(base, name))
-            for name in ("exposure", "history", "controls")
+            for name in ("exposure", "history", "ad_frequency", "controls")
         )
         base_predictor = None if unchanged else model.on(base)
         # Seeded like a fit's own rows, so that the unchanged plan repeats their intervals.

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from mixwell.panel.reach import frequencies_in
 from mixwell.planning.scenarios import Scenario
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import Provenance
@@ -74,9 +75,14 @@ def _channels(scenario: Scenario) -> list[ScenarioChannel]:
         dict(zip(plan.paid, panel.spend[situation.counted].sum(axis=0), strict=True))
         for panel in (situation.panel, plan)
     )
+    frequencies = frequencies_in(plan, situation.counted)
     return [
         ScenarioChannel(
-            channel=name, base_spend=before.get(name), spend=after.get(name), extrapolated=beyond
+            channel=name,
+            base_spend=before.get(name),
+            spend=after.get(name),
+            frequency=frequencies.get(name),
+            extrapolated=beyond,
         )
         for name, beyond in zip(plan.channels, situation.extrapolated(plan).tolist(), strict=True)
     ]
