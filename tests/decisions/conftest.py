@@ -86,11 +86,12 @@ class Fit:
 
 @pytest.fixture(scope="session")
 def fit_of(tmp_path_factory):
-    def fit(simulated, family, columns=None, edit=lambda table: table, **fields):
+    def fit(simulated, family, columns=None, edit=lambda table: table, model=None, **fields):
         table = edit(simulated.table)
         is_past = pl.col("week") < table["week"].unique().sort()[-FUTURE_WEEKS]
         roles = simulated.columns.model_dump() | (columns or {})
-        request = FitRequest(dataset_id="past", columns=roles, model=MODELS[family], **fields)
+        model = MODELS[family] | (model or {})
+        request = FitRequest(dataset_id="past", columns=roles, model=model, **fields)
         workspace = Workspace(tmp_path_factory.mktemp("fit"), cores=1)
         result = run_fit(table.filter(is_past), request, None, workspace)
         return Fit(simulated, table.filter(is_past), table.filter(~is_past), result)

@@ -1,6 +1,6 @@
 """From an allocation's aim to its spend, and the best that other budgets would bring."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from mixwell.schemas.problems import InvalidInputError, invalid
 from mixwell_workers.analysis.decisions.ascent import Ascent
 from mixwell_workers.analysis.decisions.outcome import Outcomes
 from mixwell_workers.analysis.decisions.response import Response
+from mixwell_workers.analysis.decisions.separable import best_on_curves
 from mixwell_workers.analysis.decisions.split import Split, Target
 
 FRONTIER_STEPS = 3
@@ -39,24 +40,45 @@ class Search:
             return self._largest(richest, request.target_roi)
         return richest
 
-    def returns(self, spend: Floats) -> Floats:
-        """[draw] What it brings over spending nothing."""
-        return (self.ascent.draws(spend) - self.ascent.draws(0 * spend)).sum(axis=0)  # type: ignore[no-any-return]
+    def totals(self, spends: Floats) -> Floats:
+        """[plan, within the window or (if that counts) after it, draw]"""
+        if self._budget.spending.is_by_channel:
+            return self.response.parts(spends)
+        return np.array([self.ascent.draws(own) for own in spends])
 
-    def frontier(self, best: Floats) -> list[Floats]:
-        """Plans for budgets from half of the smaller of `best` and the current spend, to 1.5 times
-        the larger, as far as the limits allow. Each is one step on from its neighbour."""
-        budget, found = self._budget, [best]
-        totals = best.sum(), budget.spending.current.sum()
+    def frontier(self, best: Floats) -> Floats:
+        """[plan, cell] For budgets from half of the smaller of `best` and the current spend, to 1.5
+        times the larger, as far as the limits allow."""
+        allowance, caution = self._budget.allowance, self._request.caution
+        totals, sides = (best.sum(), allowance.spending.current.sum()), []
         for end in sorted({0.5 * min(totals), 1.5 * max(totals)} - {best.sum()}):
-            spend = best
+            sides.append(side := list[Budget]())
             for total in np.linspace(best.sum(), end, FRONTIER_STEPS + 1)[1:]:
                 with suppress(InvalidInputError):
-                    other = budget.allowance.budget(total, Findings())
-                    if (start := other.nearest(spend)) is not None:
-                        spend = self.ascent.climb(other, start, 0.0, self._request.caution, steps=1)
-                        found.append(spend)
-        return sorted(found, key=np.sum)
+                    side.append(allowance.budget(total, Findings()))
+        if allowance.spending.is_by_channel and not caution:
+            found = self._on_curves(best, [own for side in sides for own in side])
+        else:
+            found = [plan for side in sides for plan in self._in_steps(best, side)]
+        return np.array(sorted([best, *found], key=np.sum))
+
+    def _on_curves(self, best: Floats, budgets: list[Budget]) -> list[Floats]:
+        """Each channel's curve is traced once, through `best`, and serves every budget."""
+        splits = [Split.of(self.response, own) for own in (self._budget, *budgets)]
+        ends = np.array([own.lower for own in splits] + [own.upper for own in splits])
+        knots = replace(splits[0], lower=ends.min(axis=0), upper=ends.max(axis=0)).knots(best)
+        gains = self.response.curves(best, knots)
+        found = [
+            best_on_curves(knots, gains, 0.0, own.total, joint=own.constraints) for own in budgets
+        ]
+        return [own[0] for own in found if own]
+
+    def _in_steps(self, spend: Floats, budgets: list[Budget]) -> Iterator[Floats]:
+        """Each plan is one step of the search on from the one before."""
+        for budget in budgets:
+            if (start := budget.nearest(spend)) is not None:
+                spend = self.ascent.climb(budget, start, 0.0, self._request.caution, steps=1)
+                yield spend
 
     def _most(self, budget: Budget, price: float = 0.0) -> Floats:
         """The most return less `price` x spend."""
@@ -98,7 +120,8 @@ class Search:
 
     def _largest(self, richest: Floats, target_roi: float) -> Floats:
         def surplus(spend: Floats) -> float:
-            return float(self.returns(spend).mean() / (spend.sum() or np.inf)) - target_roi
+            returns = self._mean(spend) - self._mean(0 * spend)
+            return float(returns / (spend.sum() or np.inf)) - target_roi
 
         if surplus(richest) >= 0:
             return richest

@@ -134,9 +134,14 @@ def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Fo
         "spend": np.concatenate(knots),
         "gain": np.concatenate(response.curves(best, knots)),
     }
+    others = search.frontier(cells)
+    sums = search.totals(np.vstack([0 * cells, cells, others]))
     fields: dict[str, Any] = {
-        f"{name}_roi": estimate(search.returns(spend) / spend.sum(), interval)
-        for name, spend in (("current", budget.spending.current), ("optimal", cells))
+        f"{name}_roi": estimate((own - sums[0]).sum(axis=0) / spend.sum(), interval)
+        for name, own, spend in (
+            ("current", search.ascent.current, spending.current),
+            ("optimal", sums[1], cells),
+        )
         if spend.any()
     }
     fields["categories"] = []
@@ -146,10 +151,9 @@ def _spend(outcomes: Outcomes, budget: Budget, request: AllocationRequest) -> Fo
             AllocatedCategory(category=name, current=current, optimal=optimal)
         )
     as_now = replace(spending, at_best_frequency=False)
-    tables = {
-        "response": pl.DataFrame(curves),
-        "frontier": _frontier(outcomes, search, as_now, cells, interval),
-    }
+    ends = sums[0], search.ascent.current[0]
+    frontier = _frontier(outcomes, as_now, others.sum(axis=1), sums[2:], *ends, interval)
+    tables = {"response": pl.DataFrame(curves), "frontier": frontier}
     return Found(plan, _pro_rata(as_now, cells.sum()), channels, fields, tables)
 
 
@@ -165,14 +169,19 @@ def _mix(spending: Spending) -> Floats:
 
 
 def _frontier(
-    outcomes: Outcomes, search: Search, spending: Spending, best: Floats, interval: float
+    outcomes: Outcomes,
+    spending: Spending,
+    spends: Floats,
+    sums: Floats,
+    bare: Floats,
+    current: Floats,
+    interval: float,
 ) -> pl.DataFrame:
-    plans, current = search.frontier(best), outcomes.within(outcomes.situation.panel)
-    spends = np.sum(plans, axis=1)
-    totals = np.array([search.ascent.draws(own)[0] for own in plans])
+    """`sums` are the `Search.totals` of the best plans of `spends`, and `bare` that of none."""
+    totals = sums[:, 0]
     gains = band(totals - current, interval)
     scaled = Response(outcomes, spending, False).means(np.outer(spends, _mix(spending)))
-    returns = np.array([search.returns(own).mean() for own in plans])
+    returns = (sums - bare).sum(axis=1).mean(axis=1)
     return pl.DataFrame(
         {
             "spend": spends,

@@ -39,10 +39,15 @@ class Ascent:
         self._known: dict[bytes, Floats] = {}
 
     def draws(self, spend: Floats) -> Floats:
-        """[within the window or after it, draw] The total."""
+        """[within the window or (if that counts) after it, draw] The total."""
         if (key := spend.tobytes()) not in self._known:
             self._known[key] = self._totals(self._plan(spend))
         return self._known[key]
+
+    @cached_property
+    def current(self) -> Floats:
+        """`draws` of the current plan, as it stands."""
+        return self._totals(self._situation.panel)
 
     def merit(self, spend: Floats, price: float = 0.0, caution: float = 0.0) -> float:
         gains = self._gains(spend)
@@ -84,15 +89,10 @@ class Ascent:
 
     def _totals(self, plan: Panel) -> Floats:
         model, cores, later = self._outcomes.model, self._outcomes.cores, ~self._situation.counted
-        sums = totals(model, plan, self._valued, by=later.astype(np.int64), cores=cores)[0]
-        return np.pad(sums, ((0, 2 - len(sums)), (0, 0)))
-
-    @cached_property
-    def _current(self) -> Floats:
-        return self._totals(self._situation.panel)
+        return totals(model, plan, self._valued, by=1 * (self._valued & later), cores=cores)[0]  # type: ignore[no-any-return]
 
     def _gains(self, spend: Floats) -> Floats:
-        return (self.draws(spend) - self._current).sum(axis=0)  # type: ignore[no-any-return]
+        return (self.draws(spend) - self.current).sum(axis=0)  # type: ignore[no-any-return]
 
     def _weights(self, gains: Floats, caution: float) -> Floats:
         """[draw] Caution is the part of the weight that goes to the worst draws."""

@@ -27,11 +27,15 @@ class Response:
 
     def draws(self, spends: Floats) -> Floats:
         """[variant, draw] of [variant, paid channel]"""
+        return self.parts(spends).sum(axis=1)  # type: ignore[no-any-return]
+
+    def parts(self, spends: Floats) -> Floats:
+        """[variant, within the window or (if that counts) after it, draw]"""
         model, cores, bought = self._outcomes.model, self._outcomes.cores, self._bought
         scales = np.ones((len(spends), len(bought.channels)))
         scales[:, : len(self._usual)] = spends / self._usual
-        sums = totals(model, bought, self._valued, scales, cores=cores, unscaled=self._unscaled)
-        return sums[:, 0]
+        later = self._valued & ~self._outcomes.situation.counted
+        return totals(model, bought, self._valued, scales, 1 * later, cores, self._unscaled)
 
     def means(self, spends: Floats) -> Floats:
         """[variant] of [variant, paid channel]"""
