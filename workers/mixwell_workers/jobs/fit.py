@@ -59,14 +59,14 @@ def run_fit(
     workspace.progress("analysing", 0.9)
     analysis_started = perf_counter()
     cores, interval = workspace.cores, request.interval
-    window, tests = panel.rows_in(request.window), getattr(request.model, "lift_tests", [])
+    window, tests = panel.rows_in(request.window), request.model.lift_tests
     categories = request.columns.categories
     attribution = Attribution.of(fit.model, panel, window, interval, cores, categories)
     fitted = FittedRows.of(fit.model, panel, panel.rows_in(None), interval, request.seed, cores)
     checks = fit.checks + fit.residual_checks(fitted)
     if panel.channels and fit.learned:
         checks += [baseline_check(fitted), separation_check(attribution)]
-        tested = {test.channel for test in tests}
+        tested = {name for test in tests for name in test.channels}
         stated = {own.name for own in request.columns.all_channels if own.priors and own.priors.roi}
         if fit.evidence is not None:
             checks.append(evidence_check(attribution, fit.evidence, tested | stated))
