@@ -152,6 +152,31 @@ _ROWS = (
         },
     ),
     Kind(
+        "experiment",
+        "Design lift tests, and rank them by their value for the next budget against their cost.",
+        request="schemas.experiments:ExperimentRequest",
+        summary="schemas.experiments:ExperimentSummary",
+        check="planning.experiments:prepare_experiment",
+        opening="report.experiments:experiment_opening",
+        report="report.experiments:experiment_report",
+        command="experiments",
+        options={
+            "max_periods": "The longest test. A quarter of a year by default.",
+            "max_cost": "The most that a test may be expected to lose, in the target's units.",
+            "max_extra_spend": "The most that it may add to the usual spend.",
+            "method": "Compare treated groups with `controls`, or with the `forecast`.",
+        },
+        examples={
+            "Every channel": {"fit_id": "FIT_ID"},
+            "No CRA visits at some sites, for up to six weeks": {
+                "fit_id": "FIT_ID",
+                "channels": ["cra"],
+                "scales": [0],
+                "max_periods": 6,
+            },
+        },
+    ),
+    Kind(
         "comparison",
         "Put fits side by side, and refit each on the same rolling-origin folds.",
         request="schemas.comparisons:ComparisonRequest",

@@ -20,6 +20,7 @@ from mixwell.schemas.bayes import BayesModel
 from mixwell.schemas.breakdowns import BreakdownSummary
 from mixwell.schemas.columns import Columns
 from mixwell.schemas.comparisons import ComparisonSummary
+from mixwell.schemas.experiments import ExperimentSummary
 from mixwell.schemas.fits import FitCheck
 from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.jobs import Dataset, Job
@@ -199,6 +200,12 @@ class Client(Catalogue, Datasets):
         self, fit: Fit | str, *, key: str | None = None, **fields: Any
     ) -> Run[BreakdownSummary]:
         return self.submit("breakdown", self._question(fit, None, key) | fields, key)
+
+    def experiments(
+        self, fit: Fit | str, *, key: str | None = None, **fields: Any
+    ) -> Run[ExperimentSummary]:
+        """Lift tests that could be run next, best first."""
+        return self.submit("experiment", self._question(fit, None, key) | fields, key)
 
     def compare(
         self, fits: Iterable[Fit | str], *, key: str | None = None, **fields: Any

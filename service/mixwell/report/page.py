@@ -15,6 +15,7 @@ from mixwell.report.words import printable
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CHECK_TITLES = {
     "r_hat": "Chains agree",
+    "group_r_hat": "Chains agree on groups",
     "ess": "Enough draws",
     "prior_only": "Learned from the data",
     "groups": "Stopped and slipping",
