@@ -127,7 +127,8 @@ def _facts(fit: FitResults) -> list[str]:
     request, panel = fit.summary.request, fit.panel
     family = {"bayes": "Bayesian model", "forest": "Forest model"}[request.model.family]
     if likelihood := getattr(request.model, "likelihood", None):
-        family += f" ({likelihood.replace('_', ' ')})"
+        link = ", log link" * (fit.is_multiplicative and not fit.is_count)
+        family += f" ({likelihood.replace('_', ' ')}{link})"
     first, last = panel.time.min(), panel.time.max()
     unit = (
         "" if panel.has_dates else f"`{request.columns.time}` " if request.columns.time else "row "
@@ -211,7 +212,9 @@ def _parameters(fit: FitResults) -> Listing | None:
     if not fit.summary.parameters:
         return None
     table = parameter_table(fit.summary)
-    caption = f"With {fit.level} intervals." + " Effects are on the log scale." * fit.is_count
+    caption = (
+        f"With {fit.level} intervals." + " Effects are on the log scale." * fit.is_multiplicative
+    )
     return Listing("Parameters", caption, table, is_folded=len(table.rows) > 16)
 
 

@@ -94,8 +94,12 @@ class FitResults:
 
     @property
     def is_count(self) -> bool:
-        """Whether effects are on the log scale."""
         return bool(getattr(self.summary.request.model, "is_count", False))
+
+    @property
+    def is_multiplicative(self) -> bool:
+        """Whether effects are on the log scale."""
+        return bool(getattr(self.summary.request.model, "is_multiplicative", False))
 
     @property
     def is_grouped(self) -> bool:

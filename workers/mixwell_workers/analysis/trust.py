@@ -13,7 +13,7 @@ from mixwell_workers.analysis.checks import about, judged
 TOLERABLE_ERROR = 0.25
 # A channel that matters brings, or may be wrong by, at least this part of the total.
 MATERIAL = 0.1
-SUSPECT = ("outlier", "unmatched_spend")
+SUSPECT = ("outlier", "unmatched_spend", "high_frequency")
 
 
 def evidence_check(attribution: Attribution, evidence: Floats, known: set[str]) -> Check:

@@ -45,8 +45,8 @@ def carryover(fit: FitResults) -> Figure | None:
     if lags <= 16:
         layers.append(vega.layer("point", {"color": vega.BLUE, "size": 22}, x="lag", y="mean"))
     effect = (
-        f"the log of the rate of {fit.target} (0.1 is about 10% more)"
-        if fit.is_count
+        f"the log of {'the rate of ' * fit.is_count}{fit.target} (0.1 is about 10% more)"
+        if fit.is_multiplicative
         else fit.target
     )
     size = fit.summary.request.columns.size
@@ -56,6 +56,8 @@ def carryover(fit: FitResults) -> Figure | None:
     )
     if size and fit.is_count:
         caption += f" The rate is per unit of `{size}`."
+    if any(own.time_varying for own in fit.summary.request.columns.all_channels):
+        caption += " Where an effect changes over time, this is its usual size."
     if any(curve.truth for curve in curves):
         dashed = {"color": vega.RED, "strokeDash": vega.DASHED, "strokeWidth": 2}
         layers.append(vega.layer("line", dashed, "isValid(datum.truth)", x="lag", y="truth"))

@@ -88,13 +88,17 @@ def ranking(fit: FitResults) -> Figure | None:
     count, columns = table.height, fit.summary.request.columns
     if count > 2 * _ENDS + 4:
         table = pl.concat([table.head(_ENDS), table.tail(_ENDS)])
-    if fit.is_count:
+    if is_ratio := fit.is_multiplicative:
         table = table.with_columns(pl.col("mean", "lower", "upper").clip(-50, 50).exp())
     rows = [
         Interval(name, Estimate(mean=mean, lower=lower, upper=upper))
         for name, mean, lower, upper in table.select("group", "mean", "lower", "upper").rows()
     ]
-    title = "Times the typical rate" if fit.is_count else f"{fit.target} above the average"
+    title = (
+        f"Times the typical {'rate' if fit.is_count else 'level'}"
+        if is_ratio
+        else f"{fit.target} above the average"
+    )
     caption = (
         f"How each `{columns.group}` does on its own, once channels"
         + (f", `{columns.size}`" if columns.size else "")
@@ -103,7 +107,7 @@ def ranking(fit: FitResults) -> Figure | None:
     )
     if len(rows) < count:
         caption += f" These are the top {_ENDS} and the bottom {_ENDS} of {count:,}."
-    spec = interval_chart(rows, title, reference=int(fit.is_count), is_ratio=fit.is_count)
+    spec = interval_chart(rows, title, reference=int(is_ratio), is_ratio=is_ratio)
     return Figure("ranking", "Strongest and weakest", caption, spec)
 
 
