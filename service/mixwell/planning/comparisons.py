@@ -139,12 +139,9 @@ def refit_on(fit: FitRequest, panel: Panel, test: Window, field: str = "fit_id")
     """The fit's own settings, less all that looks past the origin."""
     hidden = panel.rows_in(Window(start=test.start))
     training = replace(panel, target=np.where(hidden, np.nan, panel.target))
-    model = fit.model.model_copy(update={"holdout": 0})
-    if model.family == "bayes":
-        earlier = [
-            own for own in model.lift_tests if not hidden[panel.rows_in(own, own.groups)].any()
-        ]
-        model = model.model_copy(update={"lift_tests": earlier})
+    tests = fit.model.lift_tests
+    earlier = [own for own in tests if not hidden[panel.rows_in(own, own.groups)].any()]
+    model = fit.model.model_copy(update={"holdout": 0, "lift_tests": earlier})
     request = fit.model_copy(update={"model": model, "window": None})
     if model.family == "forest":
         # A shorter series may have room for fewer of the search's own folds.

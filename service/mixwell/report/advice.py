@@ -51,7 +51,7 @@ def advice(fit: FitSummary) -> list[str]:
             "random for a while where or when the effort goes, and fit again."
         )
         return [doubt, *found]
-    tested = {test.channel for test in getattr(fit.request.model, "lift_tests", [])}
+    tested = {name for test in fit.request.model.lift_tests for name in test.channels}
     loose = [row for row in fit.channels if row.roi and grades[row.channel] != MEASURED]
     found = found or [f"These data alone make no case for changing the {voice.effort}."]
     return found + _test([row for row in loose if row.channel not in tested], voice)
