@@ -139,7 +139,7 @@ def _flighting(request: AllocationRequest) -> Flighting:
 def _is_national(fitted: Panel) -> Mask:
     """[paid channel] Whether it is bought for all groups at once, so that it cannot be steered."""
     national = []
-    for exposure in fitted.exposure[:, : len(fitted.paid)].T:
+    for exposure in fitted.impressions[:, : len(fitted.paid)].T:
         by_group, by_period = (
             np.bincount(own, exposure)[own] for own in (fitted.group, fitted.period)
         )
