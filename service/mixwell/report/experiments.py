@@ -20,19 +20,19 @@ _MOST_PROTOCOLS = 3
 
 def experiment_opening(summary: ExperimentSummary, fit: FitSummary | None) -> Opening:
     voice, tests = Voice.of(fit, summary.target), summary.tests
-    first, paying = tests[0], [test for test in tests if test.value > test.cost]
-    lead = "Test {} first" if paying else "No test is expected to repay its cost. {} comes nearest"
+    first = tests[0]
+    caution = " So it would not repay its cost within a year." * (first.value < first.cost)
     found = [
-        f"{lead.format(voice.name(first.channel))}: {_change(first, voice)}. Its result should "
-        f"add {voice.result(first.value)} to {voice.outcome} in a year, through better use of the "
-        f"{voice.effort}, and running it should cost {voice.result(first.cost)}.",
+        f"The best test is of {voice.name(first.channel)}: {_change(first, voice)}. Its result "
+        f"should add {voice.result(first.value)} to {voice.outcome} in a year, through better use "
+        f"of the {voice.effort}, and running it should cost {voice.result(first.cost)}.{caution}",
         f"Its standard error would be about {voice.result(first.standard_error)}, so it could find "
         f"a lift of {voice.result(first.smallest_effect)}. The fit expects "
         f"{voice.estimate(first.expected_lift, summary.request.interval)}, which gives it a "
         f"{chance(first.power)} chance of finding an effect.",
     ]
-    if others := [voice.label(test.channel) for test in paying[1:]]:
-        found.append(f"A test of {named(others)} would also repay its cost, if run alone.")
+    if others := [voice.label(test.channel) for test in tests[1:] if test.value > test.cost]:
+        found.append(f"Among the other tests, the value exceeds the cost for {named(others)}.")
     if first.method == "forecast":
         found.append(
             "With no controls, whatever else happens during the test is mistaken for its effect. "
@@ -55,6 +55,7 @@ def _ranking(tests: list[Experiment], voice: Voice) -> Table:
         "Channel": [voice.label(test.channel) for test in tests],
         "Test": [_change(test, voice).capitalize() for test in tests],
     }
+    columns[f"Change in {voice.effort}"] = [voice.cost(test.spend_change) for test in tests]
     figures = {"Value": "value", "Cost": "cost", "Standard error": "standard_error"}
     for head, name in figures.items():
         columns[head] = [voice.result(getattr(test, name)) for test in tests]

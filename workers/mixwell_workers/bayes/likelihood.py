@@ -22,7 +22,9 @@ def log_likelihood(posterior: Posterior) -> xr.Dataset:
     kept = evenly(length, MOST_CELLS // len(panel) // chains)
     draws = (length * np.arange(chains)[:, None] + kept).ravel()
     of_draws = posterior.log_density or partial(_of_plain_counts, posterior)
-    jacobian = 0 if is_count else -np.log(design.multiplier)
+    # Densities are of the target in its own units, so that models on any scale can be compared.
+    scale = panel.target if design.structure.log_amounts else design.multiplier
+    jacobian = 0 if is_count else -np.log(scale)
     values = np.empty((len(draws), len(panel)), dtype=np.float32)
     for some in np.array_split(np.arange(len(draws)), values.size // CELLS_AT_ONCE + 1):
         values[some] = of_draws(draws[some]).T + jacobian

@@ -65,9 +65,10 @@ def run_experiment(model: FittedModel, candidates: Candidates, workspace: Worksp
     return Result(summary, tables=tables | ({"arms": pl.DataFrame(arms)} if arms else {}))
 
 
-def _merit(test: Experiment) -> tuple[float, float]:
-    """Tests that repay their cost go by what is left, and the rest by the part that they repay."""
-    return max(test.value - test.cost, 0), test.value / (test.cost or np.inf)
+def _merit(test: Experiment) -> float:
+    """Nearly value less cost where the cost is small. It never falls below zero, or a test that is
+    free because it teaches nothing would come before all that nearly repay their cost."""
+    return test.value**2 / (test.value + test.cost or 1)
 
 
 def _within_limits(tests: list[Experiment], request: ExperimentRequest) -> list[Experiment]:

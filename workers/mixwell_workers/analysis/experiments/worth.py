@@ -1,7 +1,7 @@
 """What a test would add to the next budget, and what it would cost.
 
-The budget is each channel's spend over a year, within an allocation's default bounds, with money
-at a price. A test's worth is its expected value of sample information: the draws' response curves
+The budget is each channel's spend over a year, from none to twice the usual, with money at a
+price. A test's worth is its expected value of sample information: the draws' response curves
 are regressed on its result, and the best budget is found for each result that it might have.
 """
 
@@ -13,13 +13,13 @@ from scipy.interpolate import CubicSpline
 from scipy.special import ndtri
 
 from mixwell.panel.panel import Floats
-from mixwell.planning.budgets import LEAST_SCALE, MOST_SCALE
 from mixwell.planning.experiments import Candidates
 from mixwell_workers.analysis.counterfactual import one_at_a_time, totals
 from mixwell_workers.analysis.model import FittedModel
 
-KNOTS = np.linspace(LEAST_SCALE, MOST_SCALE, 5).tolist()
-BETWEEN_KNOTS = CubicSpline(KNOTS, np.eye(len(KNOTS)))(np.linspace(KNOTS[0], KNOTS[-1], 101))
+KNOTS = [0, 0.5, 1, 1.5, 2]
+SPLINE = CubicSpline(KNOTS, np.eye(len(KNOTS)))
+BETWEEN_KNOTS = SPLINE(np.linspace(KNOTS[0], KNOTS[-1], 101))
 RESULTS = ndtri((np.arange(200) + 0.5) / 200)
 
 
@@ -39,9 +39,8 @@ class Budget:
         scales, paid = list(dict.fromkeys(KNOTS + request.scales)), len(panel.paid)
         variants = one_at_a_time(len(panel.channels), scales)[: paid * len(scales)]
         gain = totals(model, panel, rows, variants, cores=cores).reshape(paid, len(scales), -1)
-        usual, spend = scales.index(1), panel.spend[rows].sum(axis=0)
-        gain -= gain[:, [usual]]
-        slope = (gain[:, usual + 1] - gain[:, usual - 1]) / (KNOTS[usual + 1] - KNOTS[usual - 1])
+        gain -= gain[:, [scales.index(1)]]
+        slope, spend = SPLINE(1, nu=1) @ gain[:, : len(KNOTS)], panel.spend[rows].sum(axis=0)
         # A channel whose amounts are in other units is priced at its own margin.
         checks = candidates.fit.summary.health.checks
         apart = np.isin(panel.paid, [own.channels for own in checks if own.name == "units"])
