@@ -47,7 +47,7 @@ def prepare(table: pl.DataFrame, request: FitRequest, limits: Limits | None = No
     # Defaults come from the data, so they wait until all of it can be read.
     if all(problem.code in READABLE_DESPITE for problem in findings.errors):
         try:
-            request = _resolved(request, panel)
+            request = resolve(request, panel)
         except InvalidInputError as error:
             findings.errors += error.problems
         findings.errors += lift_test_problems(request.model.lift_tests, panel)
@@ -72,7 +72,7 @@ def _with_history(panel: Panel, request: FitRequest) -> Panel:
     return panel.with_steady_history(settled(request.model.max_lag))
 
 
-def _resolved(request: FitRequest, panel: Panel) -> FitRequest:
+def resolve(request: FitRequest, panel: Panel) -> FitRequest:
     if request.model.family == "forest":
         return resolve_forest(request, request.model, panel)
     return resolve_bayes(request, request.model, panel)

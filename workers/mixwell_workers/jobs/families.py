@@ -4,6 +4,7 @@ Each is imported when it is asked for: a job pays for one family's libraries, an
 loads without any of them.
 """
 
+from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Panel
 from mixwell.schemas.fits import FitRequest
 from mixwell_workers.analysis.family import FamilyFit
@@ -20,6 +21,15 @@ def fit_family(panel: Panel, request: FitRequest, workspace: Workspace) -> Famil
     from mixwell_workers.bayes.fit import fit_bayes
 
     return fit_bayes(panel, request, workspace)
+
+
+def fit_model(panel: Panel, request: FitRequest, workspace: Workspace) -> FittedModel:
+    """The model alone, for a refit whose checks and files nobody reads."""
+    if request.model.family == "forest":
+        return fit_family(panel, request, workspace).model
+    from mixwell_workers.bayes.fit import sample_posterior
+
+    return sample_posterior(panel, ResolvedBayes.of(request), request.seed, workspace).model()
 
 
 def load_model(request: FitRequest, archive: bytes) -> FittedModel:
