@@ -63,6 +63,9 @@ def prepare_experiment(request: ExperimentRequest, sources: Sources) -> Candidat
             f"and take no part: {listed(closed, 5)}. Name all that go on in `groups`."
         )
         findings.warn("closed_groups", message, fit.request.columns.group)
+    if fit.request.model.family == "forest" and fit.request.model.preset:
+        message = "The published forest takes no lift tests. Drop `preset` to feed a result back."
+        findings.warn("no_lift_tests", message)
     history = np.bincount(panel.group, panel.observed)[taking_part].max()
     longest = _longest(request, quarter, int(history), findings)
     findings.raise_errors()
@@ -92,7 +95,7 @@ def _channels(
     elif idle and idle == wanted:
         findings.error("no_spend", message, "channels")
     elif idle:
-        findings.warn("no_spend", message, None)
+        findings.warn("no_spend", message)
     return [name for name in wanted if name not in idle]
 
 

@@ -1,5 +1,7 @@
 """The findings and the report of ranked experiments."""
 
+import json
+
 from mixwell.ingest.findings import counted
 from mixwell.report import vega
 from mixwell.report.charts.intervals import Interval, interval_chart
@@ -31,6 +33,12 @@ def experiment_opening(summary: ExperimentSummary, fit: FitSummary | None) -> Op
         f"{voice.estimate(first.expected_lift, summary.request.interval)}, which gives it a "
         f"{chance(first.power)} chance of finding an effect.",
     ]
+    if not first.value:
+        found[0] = (
+            f"No test within these limits is likely to change the best use of the {voice.effort}. "
+            f"The one that would teach most is of {voice.name(first.channel)}: "
+            f"{_change(first, voice)}."
+        )
     if others := [voice.label(test.channel) for test in tests[1:] if test.value > test.cost]:
         found.append(f"Among the other tests, the value exceeds the cost for {named(others)}.")
     if first.method == "forecast":
@@ -132,7 +140,7 @@ def _protocol(test: Experiment, voice: Voice) -> Section:
         "entry would count it twice.",
     ]
     rows = {"Treated": ", ".join(test.treated), "Controls": ", ".join(test.controls)}
-    rows["Entry"] = entry.model_dump_json().replace(',"', ', "')
+    rows["Entry"] = json.dumps(entry.model_dump(mode="json"), ensure_ascii=False)
     kept = {name: text for name, text in rows.items() if text}
     table = Table.of({"Part": list(kept), "Is": list(kept.values())}, labels=2)
     listing = Listing("The design", "The entry's dates are those whose spend is repeated.", table)

@@ -78,7 +78,7 @@ class Experiment(Schema):
     smallest_effect: float
     """The lift that would be found four times in five."""
     power: float
-    """The chance of finding an effect, given what the fit believes."""
+    """The chance of finding an effect of the right sign, given what the fit believes."""
     cost: float
     """The expected loss from running it, with spend counted at `break_even`."""
     value: float

@@ -65,10 +65,12 @@ def run_experiment(model: FittedModel, candidates: Candidates, workspace: Worksp
     return Result(summary, tables=tables | ({"arms": pl.DataFrame(arms)} if arms else {}))
 
 
-def _merit(test: Experiment) -> float:
+def _merit(test: Experiment) -> tuple[float, float]:
     """Nearly value less cost where the cost is small. It never falls below zero, or a test that is
-    free because it teaches nothing would come before all that nearly repay their cost."""
-    return test.value**2 / (test.value + test.cost or 1)
+    free because it teaches nothing would come before all that nearly repay their cost.
+    Tests of no value go by how much they would teach."""
+    doubt = test.expected_lift.upper - test.expected_lift.lower
+    return test.value**2 / (test.value + test.cost or 1), doubt / test.standard_error
 
 
 def _within_limits(tests: list[Experiment], request: ExperimentRequest) -> list[Experiment]:
@@ -123,7 +125,7 @@ def _experiments(
                 expected_lift=estimate(lift, interval),
                 standard_error=error,
                 smallest_effect=(threshold + ndtri(POWER)) * error,
-                power=np.mean(ndtr(lift / error - threshold) + ndtr(-lift / error - threshold)),
+                power=ndtr(np.abs(lift) / error - threshold).mean(),
                 cost=budget.cost(channel, scale, usual),
                 value=budget.value(lift, error),
                 analysis=design.analysis(outcome, scale),

@@ -56,8 +56,9 @@ class Budget:
         expected = curves.mean(axis=2) @ BETWEEN_KNOTS.T
         moved = curves @ surprise @ BETWEEN_KNOTS.T / len(lift)
         moved /= np.hypot(lift.std(), standard_error)
-        informed = (expected[..., None] + moved[..., None] * RESULTS).max(axis=1).mean(axis=1)
-        return max(float((informed - expected.max(axis=1)).sum()), 0.0)
+        informed = expected[..., None] + moved[..., None] * RESULTS
+        as_planned = informed[np.arange(len(expected)), expected.argmax(axis=1)]
+        return float((informed.max(axis=1) - as_planned).mean(axis=1).sum())
 
     def cost(self, channel: int, scale: float, usual_spend: float) -> float:
         """Of scaling so much of the year's spend, carryover included. Where the change would gain
