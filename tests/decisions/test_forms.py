@@ -26,7 +26,11 @@ def with_mail(table):
     return table.with_columns(mail=mail, revenue=revenue + mail * (6 - 5 * age))
 
 
-@pytest.mark.parametrize(("link", "geos"), [("log", 1), ("log", 2), ("identity", 2)])
+@pytest.mark.parametrize(
+    ("link", "geos"),
+    [("identity", 1), ("log", 2)]
+    + [pytest.param(*own, marks=pytest.mark.slow) for own in (("identity", 2), ("log", 1))],
+)
 def test_every_decision_agrees_with_the_fit_and_follows_its_present_effect(fit_of, link, geos):
     simulated = simulate(RevenueSimulation(simulator="revenue", weeks=104, geos=geos))
     columns = {"channels": CHANNELS, "controls": ["price", "radio", "social", "print"]}

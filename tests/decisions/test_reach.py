@@ -123,3 +123,15 @@ def test_a_refresh_finds_a_restated_frequency_and_no_other(video):
     panel = prepare(table, stored.request).panel
     [found] = Succession.of(stored, stored.request, panel, table).restated(stored.request.columns)
     assert (found.column, found.rows, found.after) == ("frequency", 1, 1.0)
+
+
+def test_reports_show_the_best_frequency(api, video):
+    model = {"family": "bayes", "chains": 1, "draws": 100, "max_draws": 100, "link": "log"}
+    columns = {"target": "revenue", "time": "week", "channels": ["tv", VIDEO]}
+    fit = api.run(
+        "fits", {"dataset_id": api.upload(video.past), "columns": columns, "model": model}
+    )
+    page = api.get(f"/v1/jobs/{fit}/report").text
+    assert "ROI against frequency" in page and "Effects are on the log scale" in page
+    plan = api.run("allocations", {"fit_id": fit, "best_frequency": True, "allow_failed_fit": True})
+    assert "at a frequency of" in api.get(f"/v1/jobs/{plan}/report").text
