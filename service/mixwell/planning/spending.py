@@ -110,7 +110,8 @@ class Spending:
     def carryover(self, rows: Mask) -> list[sparse.csr_array]:
         """For each paid channel, [one of these rows, row]: the weight in its adstock."""
         panel, lags = self.situation.panel, np.arange(self.situation.lags + 1)
-        means = {own.channel: np.abs(own.mean) for own in self._curves.carryover}
+        curves = Curves.model_validate_json(self.situation.stored.outputs.document("curves"))
+        means = {own.channel: np.abs(own.mean) for own in curves.carryover}
         lags = lags[: max(map(len, means.values()))]
         key = panel.group * (panel.period.max() + len(lags)) + panel.period
         earlier = key[rows, None] - lags
@@ -134,18 +135,6 @@ class Spending:
         rows = np.flatnonzero(self.situation.counted)
         places, shape = (rows, self.cell[rows, channel]), (len(self.cell), len(self.current))
         return sparse.csr_array((self.bought[rows, channel], places), shape=shape)
-
-    def worth(self, channel: int) -> Floats:
-        """[row] What a unit of its exposure does, up to a factor. It differs only by frequency."""
-        frequency = self._base.per_person[:, channel]
-        for curve in self._curves.frequency:
-            if curve.channel == self._base.channels[channel]:
-                return frequency * np.interp(frequency, curve.frequency, np.abs(curve.mean))
-        return np.ones(len(frequency))
-
-    @cached_property
-    def _curves(self) -> Curves:
-        return Curves.model_validate_json(self.situation.stored.outputs.document("curves"))
 
     @property
     def _moving(self) -> Mask:

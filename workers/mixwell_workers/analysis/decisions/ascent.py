@@ -125,12 +125,8 @@ class Ascent:
         """[paid channel x valued row, cell] A unit of spend's adstock there, over the probe's."""
         spending, rows = self._spending, self._valued
         if spending.by_period:
-            reach = sparse.vstack(
-                [
-                    carried @ sparse.diags_array(spending.worth(index)) @ spending.exposure(index)
-                    for index, carried in enumerate(spending.carryover(rows))
-                ]
-            )
+            carried = enumerate(spending.carryover(rows))
+            reach = sparse.vstack([own @ spending.exposure(channel) for channel, own in carried])
         else:
             reach = membership(spending.cell[rows].T.ravel(), len(spending.current)).T
         probed = reach @ spending.usual
