@@ -48,7 +48,7 @@ def carryover_curves(design: Design, draws: Draws, interval: float) -> list[Carr
     """Where a channel saturates, the unit is added to a steady exposure at its typical level."""
     structure, curves = design.structure, []
     for index, form in enumerate(structure.channels):
-        retention, delay, half, slope = draws.shape[:, index]
+        retention, delay, half, slope = draws.shape[:4, index]
         weights = form.carryover.normalised(retention, delay, structure.max_lag)
         total = draws.coefficient[index] * structure.target_unit * form.marginal(half, slope)
         curves.append(
