@@ -1,6 +1,6 @@
 import pytest
 
-from mixwell.report.advice import grade
+from mixwell.report.advice import rating
 from mixwell.report.findings import fit_findings
 from mixwell.report.opening import opening
 from mixwell.report.voice import Voice
@@ -170,7 +170,7 @@ def test_a_doubt_about_causes_softens_the_findings_and_advises_no_move():
 
     assert "may not be cause and effect" in text
     assert not [word for word in ("raised", "helped", "clear case", "Spend less") if word in text]
-    assert {grade(row, summary) for row in summary.channels} == {"In doubt"}
+    assert {rating(row, summary) for row in summary.channels} == {"In doubt"}
 
 
 def test_a_cost_has_no_limit_where_the_return_may_be_zero():

@@ -5,9 +5,10 @@ from mixwell.report.words import named, span
 from mixwell.schemas.base import settled
 from mixwell.schemas.results import ChannelResult, FitSummary
 
-MEASURED, ROUGH, ASSUMED, DOUBTED, UNSOUND = "Measured", "Rough", "Assumed", "In doubt", "Unsound"
+# One fit cannot say that a figure is `measured`: that is a grade, which an audit gives.
+PRECISE, ROUGH, ASSUMED, DOUBTED, UNSOUND = "Precise", "Rough", "Assumed", "In doubt", "Unsound"
 MEANINGS = {
-    MEASURED: "The data pin the figure down.",
+    PRECISE: "The range is narrow. An audit would show whether it holds up.",
     ROUGH: "The data inform the figure, but leave it loose. Go by its range.",
     ASSUMED: "The data say little, so the figure is mostly the model's assumption.",
     DOUBTED: "Effort seems to follow results, so the figure may not be an effect.",
@@ -18,8 +19,8 @@ TONES = dict(zip(MEANINGS, ("pass", "review", "review", "fail", "fail"), strict=
 _HARMLESS = ("delay", "prior_only")
 
 
-def grade(row: ChannelResult, fit: FitSummary) -> str:
-    """A measured figure has no check against it, and an interval no wider than itself or, for a
+def rating(row: ChannelResult, fit: FitSummary) -> str:
+    """A precise figure has no check against it, and an interval no wider than itself or, for a
     channel that brings little, than half the return that would break even."""
     if fit.health.verdict == "fail":
         return UNSOUND
@@ -33,7 +34,7 @@ def grade(row: ChannelResult, fit: FitSummary) -> str:
     )
     repaid = (Voice.of(fit).break_even or 0) * (row.spend or 0)
     is_wide = _width(row) > max(abs(row.contribution.mean), repaid / 2)
-    return ROUGH if is_flagged or is_wide or row.evidence is None else MEASURED
+    return ROUGH if is_flagged or is_wide or row.evidence is None else PRECISE
 
 
 def advice(fit: FitSummary) -> list[str]:
@@ -42,17 +43,17 @@ def advice(fit: FitSummary) -> list[str]:
     if fit.health.verdict == "fail":
         return ["Change nothing on the strength of this fit. Put the failed check right first."]
     voice = Voice.of(fit)
-    grades = {row.channel: grade(row, fit) for row in fit.channels}
-    judged = [row for row in fit.channels if grades[row.channel] in (MEASURED, ROUGH)]
+    ratings = {row.channel: rating(row, fit) for row in fit.channels}
+    judged = [row for row in fit.channels if ratings[row.channel] in (PRECISE, ROUGH)]
     found = [own for own in (_resize(judged, voice), _move(judged, voice)) if own]
-    if doubted := [voice.label(name) for name, own in grades.items() if own == DOUBTED]:
+    if doubted := [voice.label(name) for name, own in ratings.items() if own == DOUBTED]:
         doubt = (
             f"Do not change {named(doubted, 3)} on these figures. To learn the effect, decide at "
             "random for a while where or when the effort goes, and fit again."
         )
         return [doubt, *found]
     tested = {name for test in fit.request.model.lift_tests for name in test.channels}
-    loose = [row for row in fit.channels if row.roi and grades[row.channel] != MEASURED]
+    loose = [row for row in fit.channels if row.roi and ratings[row.channel] != PRECISE]
     found = found or [f"These data alone make no case for changing the {voice.effort}."]
     return found + _test([row for row in loose if row.channel not in tested], voice)
 

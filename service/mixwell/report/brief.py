@@ -36,15 +36,15 @@ def brief(fit: FitResults) -> Brief:
     summary, voice = fit.summary, fit.voice
     if not summary.channels:
         return Brief([])
-    graded: dict[str, list[str]] = {grade: [] for grade in advice.MEANINGS}
+    rated: dict[str, list[str]] = {rating: [] for rating in advice.MEANINGS}
     for row in fit.channels:
-        graded[advice.grade(row, summary)].append(voice.label(row.channel))
+        rated[advice.rating(row, summary)].append(voice.label(row.channel))
     return Brief(
         tiles=tiles(summary.total, summary, fit.level),
         figures=[own for own in (channels.waterfall(fit), channels.break_even(fit)) if own],
         trust={
-            grade: f"{named(names, 7)}. {advice.MEANINGS[grade]}"
-            for grade, names in graded.items()
+            rating: f"{named(names, 7)}. {advice.MEANINGS[rating]}"
+            for rating, names in rated.items()
             if names
         },
         actions=advice.advice(summary) + _follow_up(fit),

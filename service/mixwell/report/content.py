@@ -54,7 +54,7 @@ class Brief:
     tiles: list[Tile]
     figures: list[Figure] = field(default_factory=list)
     trust: dict[str, str] = field(default_factory=dict)
-    """For each grade, the channels that have it and what it means."""
+    """For each rating, the channels that have it and what it means."""
     actions: list[str] = field(default_factory=list)
     opening: Opening | None = None
     """A shorter one than the report's, whose rest is in its sections."""
