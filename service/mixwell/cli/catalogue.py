@@ -42,7 +42,9 @@ def jobs(
         Literal["pass", "review", "fail"] | None, _filter("With this verdict.")
     ] = None,
     dataset_id: Annotated[str | None, _filter("That read this dataset.")] = None,
-    parent_id: Annotated[str | None, _filter("That are part of this batch or comparison.")] = None,
+    parent_id: Annotated[
+        str | None, _filter("That are part of this batch, comparison or audit.")
+    ] = None,
     name: Name = None,
     label: Label = None,
     created_after: After = None,

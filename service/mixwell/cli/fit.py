@@ -28,6 +28,7 @@ from mixwell.cli.session import (
     NoReport,
     Report,
     Url,
+    audit_path,
     check_writable,
     concluded,
     connected,
@@ -80,6 +81,9 @@ def fit(
     interval: Annotated[float | None, _model("The level of intervals: 0.9 by default.")] = None,
     currency: Annotated[str | None, _model("What spend is in, such as $ or CHF.")] = None,
     seed: Annotated[int | None, _model("The same seed gives the same numbers.")] = None,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Then audit the fit, and save that report beside it.")
+    ] = False,
     name: Name = None,
     label: Labels = None,
     request_file: RequestFile = None,
@@ -120,8 +124,10 @@ def fit(
             file.stat()
         if not files and "dataset_id" not in request:
             raise invalid("usage", "Give a file to fit, or a --request that has a `dataset_id`.")
-        if not no_report:
-            check_writable(report, *files, request_file)
+        if audit and split_by:
+            raise invalid("usage", "An audit is of one fit. Run `mixwell audit` on a split's fit.")
+        for path in [] if no_report else [report, audit_path(report)][: 1 + audit]:
+            check_writable(path, *files, request_file)
     with connected(url, data_dir, as_json) as client:
         if files:
             # Exports are joined on the column that then splits them.
@@ -142,7 +148,7 @@ def fit(
             }
             request = {"split_by": split_by, "fit": request, **own}
         run = finished(lambda: client.submit("batch" if split_by else "fit", request))
-        concluded(client, run, None if no_report else report, as_json)
+        concluded(client, run, None if no_report else report, as_json, audit)
 
 
 def _add_options(request: Request, given: dict[str, Any], dataset: "Dataset") -> None:

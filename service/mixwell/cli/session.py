@@ -164,9 +164,32 @@ def check_writable(path: Path, *inputs: Path | None) -> None:
         raise invalid("file", f"Cannot write {path}. Choose another place.")
 
 
-def concluded(client: "Client", run: "Run[Any]", report: Path | None, as_json: bool) -> None:
-    """Print a job's result and save its report. A verdict of `fail` has its own exit code."""
-    from mixwell.cli.printing import print_json, print_opening, say
+def concluded(
+    client: "Client", run: "Run[Any]", report: Path | None, as_json: bool, audit: bool = False
+) -> None:
+    """Print a job's result and save its report, and then perhaps those of its audit. A verdict of
+    `fail` has its own exit code."""
+    from mixwell.cli.printing import print_json
+
+    document, has_failed = _shown(client, run, report, as_json)
+    if audit:
+        audited = finished(lambda: client.audit(run.id))
+        document["audit"] = _shown(client, audited, report and audit_path(report), as_json)[0]
+    if as_json:
+        print_json(document)
+    if has_failed:
+        raise typer.Exit(Exit.UNHEALTHY)
+
+
+def audit_path(report: Path) -> Path:
+    return report.with_stem(f"{report.stem}-audit")
+
+
+def _shown(
+    client: "Client", run: "Run[Any]", report: Path | None, as_json: bool
+) -> tuple[dict[str, Any], bool]:
+    """What `--json` prints, and whether the verdict is `fail`."""
+    from mixwell.cli.printing import print_opening, say
     from mixwell.client import Fit, RefusedError
     from mixwell.report.opening import opening
 
@@ -180,10 +203,8 @@ def concluded(client: "Client", run: "Run[Any]", report: Path | None, as_json: b
             print_opening(first)
         say(f"Job: {run.id}")
     saved = run.save_report(report) if report else None
-    if as_json:
-        shares = {"shares": run.shares} if isinstance(run, Fit) else {}
-        print_json({"id": run.id, "summary": summary, **shares, "report": saved})
-    elif saved:
+    if saved and not as_json:
         say(f"Report: {saved}", "bold")
-    if first and first.verdict == "fail":
-        raise typer.Exit(Exit.UNHEALTHY)
+    shares = {"shares": run.shares} if as_json and isinstance(run, Fit) else {}
+    document = {"id": run.id, "summary": summary, **shares, "report": saved}
+    return document, bool(first and first.verdict == "fail")

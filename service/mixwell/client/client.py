@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from mixwell.client.catalogue import Catalogue
 from mixwell.client.connection import Connection, path_of
@@ -14,6 +14,7 @@ from mixwell.client.errors import JobFailedError, RefusedError
 from mixwell.client.runs import File, Fit, Run
 from mixwell.kinds import KINDS, load
 from mixwell.schemas.allocations import AllocationSummary
+from mixwell.schemas.audits import AuditSummary
 from mixwell.schemas.base import Schema
 from mixwell.schemas.batches import BatchRequest, BatchSummary
 from mixwell.schemas.bayes import BayesModel
@@ -28,9 +29,6 @@ from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
-
-if TYPE_CHECKING:
-    pass
 
 Model = BayesModel | ForestModel | Fields | str
 
@@ -200,6 +198,10 @@ class Client(Catalogue, Datasets):
         self, fit: Fit | str, *, key: str | None = None, **fields: Any
     ) -> Run[BreakdownSummary]:
         return self.submit("breakdown", self._question(fit, None, key) | fields, key)
+
+    def audit(self, fit: Fit | str, *, key: str | None = None, **fields: Any) -> Run[AuditSummary]:
+        """Refits that grade each channel as `measured`, `fragile` or `assumed`."""
+        return self.submit("audit", self._question(fit, None, key) | fields, key)
 
     def experiments(
         self, fit: Fit | str, *, key: str | None = None, **fields: Any

@@ -7,6 +7,7 @@ import numpy as np
 
 from mixwell.ingest.findings import counted
 from mixwell.models.forest import resolve_forest
+from mixwell.models.preparation import resolve
 from mixwell.panel.panel import Mask, Panel
 from mixwell.planning.differences import matched_channels
 from mixwell.planning.situation import rows_of
@@ -63,7 +64,9 @@ def prepare_comparison(request: ComparisonRequest, sources: Sources) -> Comparis
     if request.folds:
         defaults["test_size"] = request.test_size or _usual_test_size(panels[0], request.folds)
     request = request.model_copy(update=defaults)
-    tests = _tests(panels[0], request.folds, settled(request.test_size)) if request.folds else []
+    tests = (
+        last_spans(panels[0], request.folds, settled(request.test_size)) if request.folds else []
+    )
     given = (sources.job(own, "fit", "fit_ids").name or "" for own in request.fit_ids)
     names = ["".join(filter(str.isprintable, name)) for name in given]
     labels = _labels(
@@ -112,7 +115,7 @@ def _usual_test_size(panel: Panel, folds: int) -> int:
     return max(min(tenth, len(rows) // (3 * folds)), 1)
 
 
-def _tests(panel: Panel, folds: int, size: int) -> list[Window]:
+def last_spans(panel: Panel, folds: int, size: int) -> list[Window]:
     """The last periods that have a target, in spans of `size`."""
     periods = np.unique(panel.period[panel.observed])
     if folds * size > len(periods) // 2:
@@ -143,7 +146,10 @@ def refit_on(fit: FitRequest, panel: Panel, test: Window, field: str = "fit_id")
     earlier = [own for own in tests if not hidden[panel.rows_in(own, own.groups)].any()]
     model = fit.model.model_copy(update={"holdout": 0, "lift_tests": earlier})
     request = fit.model_copy(update={"model": model, "window": None})
-    if model.family == "forest":
+    if model.family == "bayes":
+        # A fit of an earlier release lacks the settings that were added since.
+        request = resolve(request, panel)
+    else:
         # A shorter series may have room for fewer of the search's own folds.
         for folds in range(settled(model.folds), 0, -1):
             try:

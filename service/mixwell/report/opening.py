@@ -52,16 +52,21 @@ def fit_opening(summary: FitSummary, _: None = None) -> Opening:
 
 
 def resting_on(
-    fit: FitSummary | None, summary: Any, findings: list[str], table: tables.Table
+    fit: FitSummary | None,
+    summary: Any,
+    findings: list[str],
+    table: tables.Table,
+    interval: float | None = None,
 ) -> Opening:
-    """For a job that is no sounder than its fit. It has `warnings` and `request.interval`."""
+    """For a job that is no sounder than its fit. It has `warnings`, and by default the
+    `interval` of its request."""
     voice = Voice.of(fit)
     warnings = [voice.relabelled(own.message) for own in summary.warnings]
     verdict = worst(["review" if warnings else "pass", fit.health.verdict if fit else "review"])
     of_fit = _concerns(fit.health) if fit else ["It has been deleted, with its health checks."]
     warnings += [f"About the fit: {voice.relabelled(text)}" for text in of_fit]
     passed = "The fit behind this passed every health check."
-    return Opening(verdict, passed, warnings, findings, table, summary.request.interval)
+    return Opening(verdict, passed, warnings, findings, table, interval or summary.request.interval)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -50,7 +50,7 @@ class Voice:
         has_one_unit = all(check.name != "units" for check in fit.health.checks)
         uses, in_money = Counter(columns.labels.values()), has_one_unit and _is_money(fit)
         has_cost = request.currency or any(channel.spend for channel in columns.all_channels)
-        is_spend = bool(has_cost) or not _counts_events(fit)
+        is_spend = bool(has_cost) or not request.is_count
         return cls(
             outcome=f"the value of `{columns.target}`" if columns.value else f"`{columns.target}`",
             labels={
@@ -122,11 +122,6 @@ def _shared_thing(names: list[str]) -> str:
     return next((own for own in things if all(own in name.lower() for name in names)), "")
 
 
-def _counts_events(fit: FitSummary) -> bool:
-    model = fit.request.model
-    return bool(model.is_count if model.family == "bayes" else model.counts)
-
-
 def _counts_things(fit: FitSummary) -> bool:
     columns, roi = fit.request.columns, fit.total.roi if fit.total else None
     is_scarce = roi is not None and roi.upper < 1
@@ -134,7 +129,7 @@ def _counts_things(fit: FitSummary) -> bool:
 
 
 def _is_named_or_fitted_as_things(fit: FitSummary) -> bool:
-    return _counts_events(fit) or bool(_THINGS.search(fit.request.columns.target))
+    return fit.request.is_count or bool(_THINGS.search(fit.request.columns.target))
 
 
 def _is_money(fit: FitSummary) -> bool:

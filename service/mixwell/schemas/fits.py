@@ -35,6 +35,11 @@ class FitRequest(Named):
     seed: Seed = 1
     """The same request and seed give the same numbers."""
 
+    @property
+    def is_count(self) -> bool:
+        """Once resolved: whether the target is modelled as events."""
+        return bool(self.model.is_count if self.model.family == "bayes" else self.model.counts)
+
 
 class RefreshRequest(Named):
     """An earlier fit again, with its resolved settings, its name and its labels."""

@@ -56,7 +56,7 @@ class BriefJob(Schema):
     name: str | None = None
     labels: dict[str, str] = {}
     parent_id: str | None = None
-    """The batch or comparison that it is part of."""
+    """The batch, comparison or audit that it is part of."""
     state: State
     verdict: Verdict | None = None
     """The health verdict of a fit or a batch that has succeeded."""

@@ -3,7 +3,7 @@
 from mixwell.planning.comparisons import refit_on
 from mixwell.schemas.comparisons import FoldRequest, FoldSummary
 from mixwell_workers.analysis.fitted import FittedRows
-from mixwell_workers.jobs.families import fit_family
+from mixwell_workers.jobs.families import fit_model
 from mixwell_workers.jobs.inputs import Inputs
 from mixwell_workers.work import Result, Workspace
 
@@ -11,7 +11,7 @@ from mixwell_workers.work import Result, Workspace
 def run(request: FoldRequest, inputs: Inputs, workspace: Workspace) -> Result:
     fit = inputs.fit(request.fit_id)
     refit = refit_on(fit.request, fit.panel, request.test)
-    model = fit_family(refit.training, refit.request, workspace.part(0, 0.95)).model
+    model = fit_model(refit.training, refit.request, workspace.part(0, 0.95))
     seed = refit.request.seed
     rows = FittedRows.of(model, fit.panel, refit.tested, request.interval, seed, workspace.cores)
     summary = FoldSummary(request=request, metrics=rows.errors())

@@ -1,0 +1,1 @@
+"""Audits: data whose right answer is known, and the grades that refits earn."""
