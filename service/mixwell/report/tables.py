@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from mixwell.report.advice import rating
 from mixwell.report.voice import Voice
 from mixwell.report.words import NOTHING, chance, middle, number, percent, span
 from mixwell.schemas.base import Estimate
@@ -44,10 +45,10 @@ def _share(estimate: Estimate | None) -> Cell | str:
     return Cell(percent(estimate.mean), f"{percent(estimate.lower)} to {percent(estimate.upper)}")
 
 
-def _evidence(row: ChannelResult) -> Cell | str:
+def _evidence(row: ChannelResult, fit: FitSummary) -> Cell | str:
     if row.evidence is None:
         return NOTHING
-    return Cell(f"{row.evidence:.0%}", "assumed" if row.is_assumed else "measured")
+    return Cell(f"{row.evidence:.0%}", rating(row, fit).lower())
 
 
 def _returns(rows: Sequence[ChannelResult | Total], voice: Voice) -> dict[str, list[Cell | str]]:
@@ -77,7 +78,7 @@ def channel_table(summary: FitSummary, shares: Shares | None = None) -> Table:
             "Marginal ROI": [estimated(row.marginal_roi, voice.outcome_currency) for row in rows],
             "Share of effect": [_share(effects.get(row.channel)) for row in rows],
             "Chance it helps": [chance(row.probability_positive) for row in rows],
-            "Evidence": [_evidence(row) for row in rows],
+            "Evidence": [_evidence(row, summary) for row in rows],
         }
     )
 
