@@ -105,6 +105,7 @@ class Planted:
             "by quarter": np.abs(quarters).sum() / totals.sum(),
             "held": np.mean((lower <= totals) & (totals <= upper)),
             "late_peak": any(own.name == "late_peak" and own.channels for own in checks),
+            "attempts": result.summary.metrics.get("sampling_attempts", 1),
             "seconds": result.summary.provenance.timings["total"],
         }
 

@@ -48,8 +48,11 @@ def executables() -> list[Path]:
 def _cached(program: str, flags: tuple[str, ...], toolchain: CmdStan) -> Path:
     text = (SOURCES / f"{program}.stan").read_text()
     included = [(SOURCES / name).read_text() for name in re.findall(r"#include (\S+)", text)]
-    key = repr((flags, toolchain.identity, text, included))
-    return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:16] / program
+    return _folder(flags, toolchain.identity, text, included) / program
+
+
+def _folder(*key: object) -> Path:
+    return cache_folder() / "programs" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
 
 def _flags() -> tuple[str, ...]:
@@ -63,6 +66,10 @@ def _build(target: Path, toolchain: CmdStan) -> None:
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
         shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
+        # CmdStan's own part takes longest, and is the same for every program.
+        shared = _folder(_flags(), toolchain.identity)
+        for main in shared.glob("main*.o"):
+            shutil.copy(main, folder)
         built = Path(folder) / target.name
         flags = [flag.format(folder=folder) for flag in _flags()]
         run = toolchain.make(["-j2", *flags, str(built)], Path(folder))
@@ -71,4 +78,7 @@ def _build(target: Path, toolchain: CmdStan) -> None:
                 f"CmdStan in {toolchain.home} could not build the model. It needs make, a "
                 f"C++17 compiler and 5 GB of memory.\n{run.stderr[-2000:]}"
             )
+        shared.mkdir(exist_ok=True)
+        for main in Path(folder).glob("main*.o"):
+            Path(shutil.move(main, target.with_suffix(".partial"))).replace(shared / main.name)
         Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -17,17 +17,17 @@ def before(panel, values, history, row, lag):
     return sum(values[other] for other in own if panel.period[other] == period)
 
 
-def weibull(peak, half_life):
-    """The density with this mode, which has halved so long after it."""
+def weibull(delay, half_life, lags):
+    mode = np.sqrt(delay * (delay + 1))
 
-    def density(shape):
-        return stats.weibull_min(shape, scale=peak / (1 - 1 / shape) ** (1 / shape)).pdf
+    def law(shape):
+        return stats.weibull_min(shape, scale=mode / (1 - 1 / shape) ** (1 / shape))
 
     def left(shape):
-        return density(shape)(peak + half_life) / density(shape)(peak) - 0.5
+        return law(shape).pdf(mode + half_life) / law(shape).pdf(mode) - 0.5
 
-    pdf = density(brentq(left, 1 + 1e-9, 300))
-    return lambda lag: pdf(lag + 0.5) / pdf(peak)
+    below = law(brentq(left, 1 + 1e-9, 100)).cdf
+    return np.diff(below(np.arange(lags + 1))) / (below(delay + 1) - below(delay))
 
 
 class PlainChannels:
@@ -52,9 +52,7 @@ class PlainChannels:
         retention, delay, _, _ = self.shapes[channel]
         lags = self.structure.max_lag
         if self.structure.channels[channel].kernel == "weibull":
-            return weibull(delay * (lags - 1) + 0.5, np.log(0.5) / np.log(retention))(
-                np.arange(lags)
-            )
+            return weibull(delay * (lags - 1), np.log(0.5) / np.log(retention), lags)
         return [
             retention ** (lag if delay is None else (lag - delay * (lags - 1)) ** 2)
             for lag in range(lags)

@@ -36,13 +36,14 @@ def by_week(result, channel):
     return result.tables["contributions"].filter(channel=channel)["contribution"].to_numpy()
 
 
-@given(st.floats(0.2, 20), st.floats(0, 20))
+@given(st.floats(1, 8), st.integers(0, 12))
 def test_a_weibull_kernel_peaks_at_its_delay_and_halves_in_its_half_life(half_life, delay):
     kernel = KERNELS["weibull"]
-    lags = delay + np.array([-0.01, 0, 0.01, half_life])
-    before, peak, after, later = kernel.formula(kernel.retention_at(half_life), delay, lags)
-    assert before < peak > after
-    assert (peak, later) == pytest.approx((1, 0.5), abs=1e-4)
+    retention = kernel.retention_at(half_life)
+    assert kernel.weights(retention, delay, 20).argmax() == delay
+    assert kernel.formula(retention, delay, delay + half_life) == pytest.approx(0.5, abs=0.06)
+    geometric = KERNELS["geometric"].weights(retention, 0, 20)
+    assert kernel.weights(retention, 0, 20) == pytest.approx(geometric, abs=1e-3)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

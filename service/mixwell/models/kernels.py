@@ -56,18 +56,28 @@ def _geometric_range(frequency: Frequency) -> tuple[float, float]:
 
 
 def _weibull(retention: Floats, delay: Floats, lags: Floats) -> Floats:
-    """The Weibull density in the middle of each period. Its shape is the one at which it halves as
-    long after its peak as a geometric kernel of this retention does, found by Newton's steps."""
-    peak, half_life = delay + 0.5, np.log(0.5) / np.log(np.clip(retention, 1e-9, 1 - 1e-12))
-    span = np.log1p(half_life / peak)
+    """What a Weibull distribution puts in each period. Its mode lies about midway through the
+    period of the delay. With no delay, it is the geometric kernel."""
+    mode = np.sqrt(delay * (delay + 1) + 1e-10)
+    shape = _weibull_shape(mode, np.log(0.5) / np.log(np.clip(retention, 1e-9, 1 - 1e-9)))
+
+    def beyond(time: Floats) -> Floats:
+        power = np.exp(np.minimum(shape * np.log((time + 1e-30) / mode), 50))
+        return np.exp((1 / shape - 1) * power)
+
+    return (beyond(lags) - beyond(lags + 1)) / (beyond(delay) - beyond(delay + 1))
+
+
+def _weibull_shape(mode: Floats, half_life: Floats) -> Floats:
+    """That of the density which halves so long after its mode, by Newton's steps."""
+    span = np.log1p(half_life / mode)
     extra = np.exp(-span)
     for _ in range(3):
         whole = span + extra
         curved = np.expm1(whole) - whole
         missed = np.log(extra * curved / whole / np.log(2))
         extra = extra * np.exp(-missed / (1 + extra * (np.expm1(whole) / curved - 1 / whole)))
-    shape, place = 1 + extra / span, np.log((lags + 0.5) / peak)
-    return np.exp((shape - 1) * (place - np.expm1(np.minimum(shape * place, 50)) / shape))  # type: ignore[no-any-return]
+    return 1 + extra / span
 
 
 KERNELS = {
@@ -90,11 +100,11 @@ KERNELS = {
     ),
     "weibull": Kernel(
         code=3,
-        delay=Belief(mean=0.14, sd=0.14),
+        delay=Belief(mean=0.11, sd=0.15),
         formula=_weibull,
         retention_at=lambda half_life: 0.5 ** (1 / half_life),
         prior=lambda frequency: Belief(
-            mean=0.25 + 0.7 * _geometric_prior(frequency).moments[0], sd=0.2
+            mean=0.16 + 0.8 * _geometric_prior(frequency).moments[0], sd=0.2
         ),
         searched=lambda frequency: (0.05, _geometric_range(frequency)[1]),
     ),

@@ -18,11 +18,9 @@ matrix lagged(vector timeline, array[] int slot, int max_lag) {
   return exposure;
 }
 
-/**
- * The shape of the Weibull density that halves `half_life` after its `peak`, by Newton's steps.
- */
-real weibull_shape(real peak, real half_life) {
-  real span = log1p(half_life / peak);
+/** The shape of the Weibull density that halves so long after its mode, by Newton's steps. */
+real weibull_shape(real mode, real half_life) {
+  real span = log1p(half_life / mode);
   real extra = exp(-span);
   for (i in 1 : 3) {
     real whole = span + extra;
@@ -44,10 +42,16 @@ vector lag_weights(int kernel, real retention, real relative_delay, data vector 
     vector[L] peak = rep_vector(relative_delay * (L - 1), L);
     return exp(rep_vector(log(retention), L) .* square(lags - peak));
   } else {
-    real peak = relative_delay * (L - 1) + 0.5;
-    real shape = weibull_shape(peak, log(0.5) / log(retention));
-    vector[L] power = shape * (log(lags + 0.5) - rep_vector(log(peak), L));
-    return exp((1 - inv(shape)) * (power - expm1(power)));
+    real delay = relative_delay * (L - 1);
+    real mode = sqrt(delay * (delay + 1) + 1e-10);
+    real shape = weibull_shape(mode, log(0.5) / log(retention));
+    real factor = inv(shape) - 1;
+    vector[L] log_mode = rep_vector(log(mode), L);
+    vector[L] from = exp(factor * exp(shape * (log(lags + 1e-30) - log_mode)));
+    vector[L] to = exp(factor * exp(shape * (log(lags + 1) - log_mode)));
+    real at_peak = exp(factor * pow(delay / mode + 1e-30, shape))
+                   - exp(factor * pow((delay + 1) / mode, shape));
+    return (from - to) * inv(at_peak);
   }
 }
 

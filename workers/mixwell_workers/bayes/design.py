@@ -9,7 +9,6 @@ import numpy as np
 from mixwell.models.bayes_checks import pools_groups
 from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Floats, Ints, Panel
-from mixwell.schemas.model import LiftTest
 from mixwell_workers.bayes.structure import Structure
 from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.lifts import seen_whole
@@ -82,10 +81,6 @@ class Design:
     def lifts(self) -> Lifts:
         tests = [] if self.model.prior_only else self.model.lift_tests
         return Lifts(self.whole, seen_whole(self.whole, tests))
-
-    @property
-    def lift_tests(self) -> list[LiftTest]:
-        return self.lifts.tests
 
     def around_now(self, channel: int, leads: tuple[int, ...]) -> Floats:
         """[row, lag or lead] A channel's exposure at its first three lags, then at these leads."""
