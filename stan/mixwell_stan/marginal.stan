@@ -22,6 +22,7 @@ data {
   array[C + 1] int<lower=0, upper=landmarks> ends;
   array[L] vector[landmarks] lagged_exposure;
   array[L] vector[landmarks] lagged_frequency;
+  array[C] int<lower=0, upper=C> frequency_slot;
 
   // The target, and lift tests in their standard errors.
   int<lower=0> N;
@@ -40,6 +41,7 @@ data {
   real<lower=0> total_slack;
   vector[4] multiplier_prior;
   vector[2] positive_multiplier_prior;
+  array[2] vector[2] frequency_priors;
 
   // From the pilot fit. These steer the sampler and leave the posterior as it is.
   int<lower=1> widest;
@@ -61,6 +63,8 @@ parameters {
   real log_noise;
   array[C] real unbounded_size;
   #include channels/parameters.stan
+  array[max(append_array({0}, frequency_slot))] real log_frequency_half;
+  array[max(append_array({0}, frequency_slot))] real log_frequency_slope;
 }
 transformed parameters {
   array[C] real channel_size;
@@ -75,14 +79,17 @@ transformed parameters {
       int count = last - ends[c];
       vector[L] weights = lag_weights(kernel[c], retention[c], relative_delay[c], lags);
       real weight_total = sum(weights);
+      vector[L] weights_per_half = weights * inv(weight_total * half[c]);
       vector[count] term;
-      if (has_frequency[c]) {
-        term = effective_reach(exposure[first : last], log_frequency[first : last], half[c], slope[c])
-               * (weights * inv(weight_total));
+      if (frequency_slot[c]) {
+        term = effective_reach(exposure[first : last], log_frequency[first : last],
+                               log_frequency_half[frequency_slot[c]],
+                               exp(log_frequency_slope[frequency_slot[c]]))
+               * weights_per_half;
       } else {
-        term = exposure[first : last] * (weights * inv(weight_total * half[c]));
-        term = saturate(saturation[c], term, slope_slot[c], slope[c], ones[first : last]);
+        term = exposure[first : last] * weights_per_half;
       }
+      term = saturate(saturation[c], term, slope_slot[c], slope[c], ones[first : last]);
 
       real share = dot_product(share_weight[first : last], term);
       real to_size = size_per_coefficient(prior_on[c], share, saturation[c], half[c], slope[c],
@@ -120,6 +127,8 @@ model {
   #include channels/priors.stan
   target += log_density;
   log_total ~ normal(total_prior[1], total_prior[2]);
+  log_frequency_half ~ normal(frequency_priors[1, 1], frequency_priors[1, 2]);
+  log_frequency_slope ~ normal(frequency_priors[2, 1], frequency_priors[2, 2]);
   // A factor on the whole of what the pilot fit learned.
   log_noise ~ normal(0, 0.5);
 }

@@ -5,7 +5,14 @@ from scipy import stats
 from scipy.optimize import brentq
 
 from mixwell_workers.bayes.priors import share_weights
-from mixwell_workers.regression.priors import MULTIPLIER, TOTAL_SLACK, PriorOn
+from mixwell_workers.bayes.shapes import FREQUENCY_SHAPE
+from mixwell_workers.regression.priors import (
+    FREQUENCY_HALF,
+    FREQUENCY_SLOPE,
+    MULTIPLIER,
+    TOTAL_SLACK,
+    PriorOn,
+)
 
 
 def before(panel, values, history, row, lag):
@@ -71,13 +78,14 @@ class PlainChannels:
         size = self.structure.group_size[panel.group_names[panel.group[row]]]
         past = np.array([before(panel, exposure, panel.history[:, channel], row, k) for k in lags])
         past = past / form.typical / (size if form.per_size else 1)
-        if not form.typical_frequency:
-            return self.saturated(channel, np.average(past, weights=weights))
-        frequency = panel.ad_frequency[:, channel] / form.typical_frequency
-        early = panel.period < len(weights)
-        usual = [frequency[early & (panel.group == group)].mean() for group in set(panel.group)]
-        past *= [self.saturated(channel, before(panel, frequency, usual, row, k)) for k in lags]
-        return np.average(past, weights=weights)
+        if form.typical_frequency:
+            frequency = panel.ad_frequency[:, channel] / form.typical_frequency
+            early = panel.period < len(weights)
+            usual = [frequency[early & (panel.group == group)].mean() for group in set(panel.group)]
+            half, slope = (np.exp(self.values[name][0]) for name in FREQUENCY_SHAPE)
+            often = np.array([before(panel, frequency, usual, row, k) for k in lags])
+            past *= (1 + half**slope) * often**slope / (often**slope + half**slope)
+        return self.saturated(channel, np.average(past, weights=weights))
 
     def per_coefficient(self, channel, share):
         return {
@@ -88,22 +96,19 @@ class PlainChannels:
         }[self.priors[channel].on]
 
     def log_prior_of_shapes(self):
-        total, alike = 0, []
-        for prior, form, shape in zip(
-            self.priors, self.structure.channels, self.shapes, strict=True
-        ):
-            retention, delay, half, slope = shape
+        total = stats.norm.logpdf(self.values.get("log_slope", []), 0.2, 0.35).sum()
+        for name, law in zip(FREQUENCY_SHAPE, (FREQUENCY_HALF, FREQUENCY_SLOPE), strict=True):
+            total += stats.norm.logpdf(self.values.get(name, []), *law).sum()
+        for prior, (retention, delay, _, _) in zip(self.priors, self.shapes, strict=True):
             total += stats.beta.logpdf(retention, *prior.retention)
             total += 0 if delay is None else stats.beta.logpdf(delay, *prior.delay)
-            total += stats.norm.logpdf(np.log(slope), *prior.slope)
-            if form.typical_frequency:
-                total += stats.norm.logpdf(np.log(half), *prior.half)
-            elif half:
-                alike.append((np.log(half), *prior.half))
-        if alike:
-            log_half, mean, sd = np.transpose(alike)
+        if "log_half" in self.values:
+            forms = zip(self.priors, self.structure.channels, strict=True)
+            mean, sd = np.array(
+                [prior.half for prior, form in forms if form.saturation == "hill"]
+            ).T
             covariance = (0.8 + 0.2 * np.eye(len(sd))) * np.outer(sd, sd)
-            total += stats.multivariate_normal.logpdf(log_half, mean, covariance)
+            total += stats.multivariate_normal.logpdf(self.values["log_half"], mean, covariance)
         return total
 
     def log_likelihood_of_tests(self):

@@ -115,7 +115,6 @@ def test_tests_of_other_spends_and_of_two_channels_calibrate_a_fit(family, model
             "`time_varying` is a setting of the `bayes`",
         ),
         ({"frequency": "often", "spend": "cost"}, {"family": "forest"}, "`frequency` is a setting"),
-        ({"frequency": "often", "spend": "cost", "saturation": "none"}, {}, "needs Hill"),
         ({}, {"family": "forest", "link": "log"}, "A log link is a setting of the `bayes`"),
         ({}, {"link": "log", "likelihood": "normal"}, "A log link needs amounts above zero"),
         ({}, {"link": "identity", "likelihood": "poisson"}, "Counts always have a log link"),

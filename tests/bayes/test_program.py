@@ -18,7 +18,7 @@ from mixwell_workers.bayes.joint.sample import joint_program, posterior_draws, s
 from mixwell_workers.bayes.marginal.program import marginal_program
 from mixwell_workers.bayes.model import BayesFitted
 from mixwell_workers.bayes.problem import Problem
-from mixwell_workers.bayes.shapes import SHAPE
+from mixwell_workers.bayes.shapes import sampled_shapes
 from mixwell_workers.regression import landmarks
 from mixwell_workers.simulation.generate import simulate
 from tests.bayes.plain import PlainAmounts, PlainCounts
@@ -188,9 +188,13 @@ def test_the_log_density_is_that_of_the_plain_model_up_to_a_constant(case):
     assert np.ptp(fast - plain) < 1e-3
 
 
+def one_draw(plain):
+    return {name: np.array([[value]]) for name, value in (plain.values | {"lp__": 0}).items()}
+
+
 def held_to_the_channels(plain):
     """The baseline of amounts is drawn in NumPy alone."""
-    shapes = np.array([plain.values[name] for name in SHAPE])[..., None]
+    shapes = sampled_shapes(plain.design, one_draw(plain))
     effects, _ = plain.pilot.media.at(plain.values["channel_size"][:, None], shapes)
     ends = np.cumsum([0, *(len(medium.lagged) for medium in plain.pilot.media.channels)])
     found = sum(effects[first : first + len(plain.rows), 0] for first in ends[:-1])
@@ -207,8 +211,7 @@ def test_predictions_in_numpy_are_those_of_the_plain_model(case):
 
 def held_to_the_counts(plain):
     steering, panel = plain.steering, plain.panel
-    values = {name: np.array([[value]]) for name, value in plain.values.items()}
-    draws = posterior_draws(steering.problem, values | {"lp__": np.zeros((1, 1))}, seed=0)
+    draws = posterior_draws(steering.problem, one_draw(plain), seed=0)
     model = BayesFitted(plain.structure, panel.group_names, np.ones(3), draws, [], [], None)
     model = BayesFitted.from_bytes(model.to_bytes())
     (predicted,) = model.on(panel).expected(plain.rows, np.ones((1, len(panel.channels))))

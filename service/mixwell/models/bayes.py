@@ -29,7 +29,6 @@ DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 LARGE_PANEL = 40_000
 # In fewer, a level that moves cannot be told from noise.
 PERIODS_FOR_LEVELS = 8
-HALF_FREQUENCY = Belief(lower=0.35, upper=2.2)
 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
@@ -83,14 +82,13 @@ def _resolve_channel(channel: Channel, is_tally: bool, model: BayesModel, panel:
     channel = filled(
         channel, kernel=model.kernel, saturation=model.saturation, normalise=model.normalise
     )
-    is_straight = (published or is_tally) and not channel.frequency
+    is_straight = published or is_tally
     channel = filled(
         channel,
         kernel="delayed" if can_peak_late else "geometric",
         saturation="none" if is_straight and not channel.free_slope else "hill",
     )
-    has_slope = _bends(channel) and bool(channel.frequency or not model.is_count)
-    channel = filled(channel, free_slope=has_slope, time_varying=False)
+    channel = filled(channel, free_slope=_bends(channel) and not model.is_count, time_varying=False)
     defaults = _default_priors(channel, model, panel)
     stated = (channel.priors or ChannelPriors()).over(model.priors.channels or ChannelPriors())
     channel = filled(channel, normalise=_bends(channel))
@@ -111,12 +109,11 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
         # With no size stated, an amount's channels share a prior that follows their spend.
         size = {"rate_ratio": Belief(lower=0.2, upper=5)} if model.is_count else {}
         retention, delay = kernel.prior(panel.frequency), kernel.delay
-    half = HALF_FREQUENCY if channel.frequency else HALF_SATURATION
     return ChannelPriors(
         **size,
         heavy_tails=False,
         positive=model.preset == "published",
         retention=retention,
         delay=delay and Belief(mean=last_lag * delay.moments[0], sd=last_lag * delay.moments[1]),
-        relative_half_saturation=half if _bends(channel) else None,
+        relative_half_saturation=HALF_SATURATION if _bends(channel) else None,
     )

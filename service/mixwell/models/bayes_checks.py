@@ -76,8 +76,6 @@ def _in_channel(channel: Channel, index: int, model: BayesModel, panel: Panel) -
         yield "`retention` is a forest's setting. State `priors.retention` instead."
     if channel.free_slope and not SATURATIONS[settled(channel.saturation)].bends:
         yield "`free_slope` needs Hill saturation."
-    if channel.frequency and not SATURATIONS[settled(channel.saturation)].bends:
-        yield "`frequency` needs Hill saturation, which then acts on the frequency."
     for name in ("frequency", "time_varying"):
         if getattr(channel, name) and model.has_fixed_levels:
             yield f"For counts, `{name}` needs `autocorrelation`, and no `prior_only`."

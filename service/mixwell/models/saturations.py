@@ -40,17 +40,6 @@ class Saturation:
         power = _power(stock, half, slope)
         return lambda scale: self.of_power(power * scale**slope, half)
 
-    def on_frequency(
-        self, reach: Floats, frequency: Floats, weights: Floats, half: Floats, slope: Floats
-    ) -> Floats:
-        """[row, draw] Reach times the curve at its frequency, both [row, lag], carried over with
-        weights [lag, draw]."""
-        distinct, place = np.unique(frequency, return_inverse=True)
-        response, stock = self(distinct[:, None], half, slope), np.zeros((len(reach), len(half)))
-        for reached, at, weight in zip(reach.T, place.T, weights, strict=True):
-            stock += np.outer(reached, weight) * response[at]
-        return stock
-
 
 def _power(stock: Floats, half: Floats, slope: Floats) -> Floats:
     power = stock / half
@@ -87,3 +76,14 @@ SATURATIONS = {
     # The forest's alone, for counts.
     "log": Saturation(0, True, _logarithmic),
 }
+
+
+def effective_reach(reach: Floats, frequency: Floats, weights: Floats, shape: Floats) -> Floats:
+    """[row, draw] The stock of reach times a Hill curve at its frequency, both [row, lag]. The
+    curve has this `shape` [half or slope, draw], and is 1 at a frequency of 1."""
+    distinct, place = np.unique(frequency, return_inverse=True)
+    response = SATURATIONS["hill"].relative(distinct[:, None], *shape)
+    stock = np.zeros((len(reach), weights.shape[1]))
+    for reached, at, weight in zip(reach.T, place.T, weights, strict=True):
+        stock += np.outer(reached, weight) * response[at]
+    return stock

@@ -76,7 +76,7 @@ class ChannelPriors(Schema):
     """Periods until the effect peaks, for the delayed and Weibull kernels."""
     relative_half_saturation: Belief | None = None
     """The steady exposure that gives half the greatest effect, in multiples of the channel's
-    typical level. For a channel with a `frequency`, it is in multiples of the typical frequency."""
+    typical level."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

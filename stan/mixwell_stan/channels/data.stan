@@ -6,7 +6,6 @@ array[C] int<lower=1> saturation;
 array[C] int<lower=0, upper=C> delay_slot;
 array[C] int<lower=0, upper=C> half_slot;
 array[C] int<lower=0, upper=C> slope_slot;
-array[C] int<lower=0, upper=1> has_frequency;
 
 // `prior_on` is as in `size_per_coefficient`.
 array[C] int<lower=1, upper=4> prior_on;
@@ -17,7 +16,7 @@ array[C] vector[2] retention_prior;
 array[C] vector[2] delay_prior;
 array[C] vector[2] half_prior;
 real<lower=0, upper=1> half_correlation;
-array[C] vector[2] slope_prior;
+vector[2] hill_slope_prior;
 
 // See `fraction`. These steer the sampler and leave the posterior as it is.
 vector<lower=0, upper=1>[C] retention_scale;

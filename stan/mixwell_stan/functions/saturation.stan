@@ -13,11 +13,11 @@ vector saturate(int saturation, vector stock, int is_sloped, real slope, data ve
   }
 }
 
-/** [row, lag] Reach times the Hill curve at its frequency. */
-matrix effective_reach(data matrix reach, data matrix log_frequency, real half, real slope) {
+/** [row, lag] Reach times the Hill curve at its frequency, over that at the typical frequency. */
+matrix effective_reach(data matrix reach, data matrix log_frequency, real log_half, real slope) {
   matrix[rows(reach), cols(reach)] log_odds = log_frequency
-                                              - rep_matrix(log(half), rows(reach), cols(reach));
-  return reach .* inv_logit(slope * log_odds);
+                                              - rep_matrix(log_half, rows(reach), cols(reach));
+  return reach .* inv_logit(slope * log_odds) * (1 + exp(slope * log_half));
 }
 
 /** The curve at the typical stock. */

@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 from scipy.special import exprel
 
+from mixwell.models.saturations import effective_reach
 from mixwell.panel.panel import Floats, Ints, Panel
 from mixwell_workers.analysis.archive import Archive, read_archive, write_archive
 from mixwell_workers.analysis.model import BLOCK_CELLS, evenly, variant_sums
 from mixwell_workers.bayes.structure import Structure
-from mixwell_workers.features.lags import follows_previous
+from mixwell_workers.features.lags import Timeline, follows_previous
 from mixwell_workers.features.levels import Levels, Wandering, waiting
 from mixwell_workers.features.movement import Movement, packed, unpacked
 from mixwell_workers.features.parts import Departures, Parts
@@ -42,7 +43,7 @@ class Draws:
     group_coefficient: Floats
     """[channel, group, draw] No groups without random slopes."""
     shape: Floats
-    """[retention, delay, half or slope; channel; draw]"""
+    """[parameter, channel, draw] In the order of `ChannelForm.parameters`, as far as needed."""
     noise: Floats
     """[sd, autocorrelation, degrees of freedom or dispersion; draw]"""
     future_bend: Floats
@@ -210,16 +211,17 @@ class BayesPredictor:
 
     def _curve(self, channel: int, rows: Ints) -> Callable[[float], Floats]:
         """The channel's term [row, draw], at any scale."""
-        form, weights = self.structure.channels[channel], self.weights[channel]
-        shape, lagged = self.posterior.shape[2:, channel], self.timeline.lagged(channel, rows)
-        unscaled = self.unscaled.lagged(channel, rows) if self.unscaled else None
-        if not (self.frequencies and form.typical_frequency):
-            further = None if unscaled is None else unscaled @ weights
-            return form.curve.scaled(lagged @ weights, further, *shape)
-        given = (self.frequencies.lagged(channel, rows), weights, *shape)
-        reached = form.curve.on_frequency(lagged, *given)
-        besides = 0 if unscaled is None else form.curve.on_frequency(unscaled, *given)
-        return lambda scale: reached * scale + besides
+        form, shape = self.structure.channels[channel], self.posterior.shape[:, channel]
+
+        def stock(timeline: Timeline) -> Floats:
+            lagged, weights = timeline.lagged(channel, rows), self.weights[channel]
+            if not (self.frequencies and form.typical_frequency):
+                return lagged @ weights
+            frequency = self.frequencies.lagged(channel, rows)
+            return effective_reach(lagged, frequency, weights, shape[4:])
+
+        unscaled = stock(self.unscaled) if self.unscaled else None
+        return form.curve.scaled(stock(self.timeline), unscaled, *shape[2:4])
 
     def _half_variance(self, rows: Ints) -> Floats:
         """[row, draw] Of the noise: the log of the mean of amounts over their median."""

@@ -113,16 +113,17 @@ def quantities(design: Design, draws: Draws) -> list[Quantity]:
     for index, (name, form) in enumerate(
         zip(design.panel.channels, structure.channels, strict=True)
     ):
-        retention, delay, half, slope = draws.shape[:, index]
+        retention, delay, half, slope, frequency_half, frequency_slope = draws.shape[:, index]
         to_effect = effect_unit(design, draws, index)
-        typical_stock = form.typical * _weight_total(design, draws, index)
         by_name = {
             "effect": draws.coefficient[index] * to_effect,
             "effect_sd": draws.coefficient_sd[index] * to_effect,
             "retention": retention,
             "delay": delay,
-            "half_saturation": half * (form.typical_frequency or typical_stock),
+            "half_saturation": half * form.typical * _weight_total(design, draws, index),
             "slope": slope,
+            "frequency_half_saturation": frequency_half * (form.typical_frequency or 1),
+            "frequency_slope": frequency_slope,
         }
         has = (True, design.model.random_slopes, *form.parameters)
         reported += [

@@ -10,7 +10,7 @@ from mixwell.panel.panel import Floats, Panel
 from mixwell.schemas.base import settled
 from mixwell.schemas.priors import Belief
 from mixwell_workers.bayes.design import Design
-from mixwell_workers.regression.priors import FREQUENCY_SLOPE, HILL_SLOPE, Pair, PriorOn
+from mixwell_workers.regression.priors import Pair, PriorOn
 from mixwell_workers.work import WorkError
 
 
@@ -28,8 +28,7 @@ class ChannelPrior:
     delay: Pair
     """Beta, of the delay as a part of the last lag."""
     half: Pair
-    slope: Pair
-    """Both lognormal."""
+    """Lognormal."""
 
 
 def channel_priors(design: Design) -> list[ChannelPrior]:
@@ -102,7 +101,6 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
         retention=retention,
         delay=_beta(settled(stated.delay), last_lag) if form.carryover.peaks_late else (1, 1),
         half=settled(stated.relative_half_saturation).log_moments if form.curve.bends else (0, 1),
-        slope=FREQUENCY_SLOPE if form.typical_frequency else HILL_SLOPE,
     )
 
 

@@ -19,7 +19,7 @@ from mixwell_workers.regression.lifts import Measurements
 from mixwell_workers.regression.media import Media, Medium
 from mixwell_workers.regression.pilot import Pilot
 from mixwell_workers.regression.pooling import learn_pooled
-from mixwell_workers.regression.priors import SCORES, Law, ShapePrior, multiplier
+from mixwell_workers.regression.priors import HILL_SLOPE, SCORES, Law, ShapePrior, multiplier
 from mixwell_workers.regression.variances import Noise
 
 # A factor on every row's variance that leaves the baseline at its prior.
@@ -150,7 +150,8 @@ def _media(design: Design, priors: list[ChannelPrior]) -> Media:
             Law.logit_beta(*prior.retention),
             Law.logit_beta(*prior.delay) if form.carryover.peaks_late else None,
             Law.normal(*prior.half) if form.curve.bends else None,
-            Law.normal(*prior.slope) if form.free_slope else None,
+            Law.normal(*HILL_SLOPE) if form.free_slope else None,
+            has_frequency=bool(form.typical_frequency),
         )
         law = multiplier(prior.positive) if prior.pooled else _stated(prior)
         weight = lifts.once(index, share)

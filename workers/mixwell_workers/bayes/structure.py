@@ -29,7 +29,7 @@ class ChannelForm(Schema):
     typical: float
     """Inside the model, exposure is a multiple of this."""
     typical_frequency: float | None = None
-    """Likewise, where exposure is reach and the curve acts on its frequency."""
+    """Likewise, where exposure is reach."""
     time_varying: bool = False
 
     @property
@@ -42,14 +42,14 @@ class ChannelForm(Schema):
 
     @property
     def parameters(self) -> tuple[bool, ...]:
-        """Whether it has a retention, a delay, a half point and a slope."""
-        return True, self.carryover.peaks_late, self.curve.bends, self.free_slope
+        """Whether it has a retention, a delay, a half point and a slope, and those of frequency."""
+        of_frequency = [bool(self.typical_frequency)] * 2
+        return True, self.carryover.peaks_late, self.curve.bends, self.free_slope, *of_frequency
 
     def marginal(self, half: Floats, slope: Floats) -> Floats:
         """[draw] What a unit of exposure adds to its term, at the typical level."""
         below, above = self.curve(1 + np.array([[-STEP], [STEP]]), half, slope)
-        rise = (above + below) / 2 if self.typical_frequency else (above - below) / (2 * STEP)
-        return rise / self.typical  # type: ignore[no-any-return]
+        return (above - below) / (2 * STEP * self.typical)  # type: ignore[no-any-return]
 
 
 class Structure(Schema):

@@ -200,7 +200,7 @@ class SmoothStage:
         return self.seen.group_means(left)[:, None]
 
     def _shapes(self, normals: Floats) -> Shapes:
-        retention, delay, bend, slope = self.pilot.media.shapes(normals)
+        retention, delay, bend, slope = self.pilot.media.shapes(normals)[:4]
         return Shapes(retention, bend, delay * (self.frame.max_lag - 1), slope)
 
     @cached_property

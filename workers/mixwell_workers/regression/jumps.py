@@ -81,7 +81,7 @@ class _Channel:
     def _placed(self, shape: Floats, places: Floats) -> Floats:
         """With retentions and delays at these quantiles of their priors."""
         prior = self.medium.shape
-        placed = prior.at(np.vstack([ndtri(places), 0 * places]))
+        placed = prior.at(np.vstack([ndtri(places), 0 * places, 0 * places]))
         placed[2:] = shape[2:]
         return placed
 

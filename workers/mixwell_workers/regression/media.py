@@ -1,7 +1,7 @@
 """The channels of a fit, as functions of the scores of their parameters.
 
-Scores are [parameter, draw]: the channels' total, then size, retention, delay, half point and slope
-of each channel in turn.
+Scores are [parameter, draw]: the channels' total, then each channel's size and shape in turn. A
+shape is the retention, the delay, the half point and slope of the stock, and those of frequency.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from mixwell.models.kernels import Kernel
-from mixwell.models.saturations import Saturation
+from mixwell.models.saturations import Saturation, effective_reach
 from mixwell.panel.panel import Floats, Ints, Mask
 from mixwell_workers.regression.priors import (
     HALF_CORRELATION,
@@ -23,8 +23,8 @@ from mixwell_workers.regression.priors import (
     ShapePrior,
 )
 
-PER_CHANNEL = 5
-SIZE, RETENTION, DELAY, HALF, SLOPE = range(PER_CHANNEL)
+PER_CHANNEL = 7
+SIZE, RETENTION, DELAY, HALF = range(4)
 NUDGE = 1e-5
 
 
@@ -45,7 +45,7 @@ class Medium:
     """Whether its size is in multiples of its `part` of the channels' total."""
     part: float = 1.0
     frequency: Floats | None = None
-    """[row, lag] In multiples of its typical level. The curve acts on it, and exposure is reach."""
+    """[row, lag] In multiples of its typical level. Exposure is then reach."""
 
     def in_rows(self, rows: Ints, share_weight: Floats) -> Self:
         frequency = None if self.frequency is None else self.frequency[rows]
@@ -59,14 +59,15 @@ class Medium:
         weights = self.kernel.weights(shapes[0], shapes[1] * (lags - 1), lags)
         total = weights.sum(axis=0)
         if self.frequency is None:
-            term = curve(self.lagged @ (weights / total), *shapes[2:])
+            stock = self.lagged @ (weights / total)
         else:
-            term = curve.on_frequency(self.lagged, self.frequency, weights / total, *shapes[2:])
+            stock = effective_reach(self.lagged, self.frequency, weights / total, shapes[4:])
+        term = curve(stock, *shapes[2:4])
         if self.on == PriorOn.SHARE:
             share = self.share_weight @ term
             return term, np.where(share, share, 1e-100)
         if self.on == PriorOn.TYPICAL_LEVEL:
-            return term, curve(np.ones_like(total), *shapes[2:])
+            return term, curve(np.ones_like(total), *shapes[2:4])
         return term, 1 / total if self.on == PriorOn.PEAK else np.ones_like(total)
 
     def sized(self, scores: Floats, total: Floats) -> Floats:
@@ -127,8 +128,7 @@ class Media:
 
         Channels saturate alike, so those that pause tell about those that never do.
         """
-        alike = [at for at, medium in enumerate(self.channels) if medium.frequency is None]
-        is_half = np.isin(self.free, 1 + PER_CHANNEL * np.array(alike, dtype=np.int64) + HALF)
+        is_half = (self.free > 0) & ((self.free - 1) % PER_CHANNEL == HALF)
         covariance = HALF_CORRELATION * np.outer(is_half, is_half)
         np.fill_diagonal(covariance, 1)
         values, vectors = np.linalg.eigh(covariance)
@@ -158,9 +158,11 @@ class Media:
         return [medium.effect(*given) for medium, *given in self.each(normals)]
 
     def shapes(self, normals: Floats) -> Floats:
-        """[retention, relative delay, half or slope; channel; draw]"""
+        """[parameter, channel, draw]"""
         by_channel = [medium.shape.at(scores[1:]) for medium, scores, _ in self.each(normals)]
-        return np.reshape(by_channel, (len(by_channel), 4, normals.shape[1])).swapaxes(0, 1)
+        return np.reshape(
+            by_channel, (len(by_channel), PER_CHANNEL - 1, normals.shape[1])
+        ).swapaxes(0, 1)
 
     def sizes(self, normals: Floats) -> Floats:
         """[channel, draw]"""

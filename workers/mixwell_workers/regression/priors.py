@@ -17,8 +17,10 @@ TOTAL_SHARE = (float(np.log(0.15)), 1.0)
 # A size is part x ((total + slack) x multiplier - slack). As the total nears zero, an effect is
 # then as likely to be negative as positive, so that channels that do nothing do not look proven.
 TOTAL_SLACK = 0.01
-# Of the log of the slope. People often need several impressions, so frequency starts as an S.
-HILL_SLOPE, FREQUENCY_SLOPE = (0.2, 0.35), (0.6, 0.4)
+HILL_SLOPE = (0.2, 0.35)
+# Of the logs of the half point, in typical frequencies, and of the slope. People often need several
+# impressions, so the curve starts as an S.
+FREQUENCY_HALF, FREQUENCY_SLOPE = (-0.1, 0.55), (0.7, 0.4)
 HALF_CORRELATION = 0.8
 # Johnson's SU distribution: shift + scale * sinh(skew + spread * score).
 MULTIPLIER = {"shift": -0.42, "scale": 0.56, "skew": 1.5, "spread": 0.62}
@@ -59,6 +61,9 @@ class Law:
         return np.interp(value, self.quantiles, SCORES)
 
 
+_FREQUENCY_LAWS = Law.normal(*FREQUENCY_HALF), Law.normal(*FREQUENCY_SLOPE)
+
+
 def multiplier(positive: bool) -> Law:
     """A channel's ROI over that of all channels. The mean is 1, and 10% of it is below zero, so
     that an interval can hold zero. Both tails are long, so that strong data win."""
@@ -70,21 +75,23 @@ def multiplier(positive: bool) -> Law:
 
 @dataclass(frozen=True)
 class ShapePrior:
-    """Laws of the logits of retention and delay, and of the logs of half point and slope.
-    None for one that the channel does not have."""
+    """Laws of the logits of retention and delay, and of the logs of half point and slope, first
+    of the stock and then of frequency. None for one that the channel does not have."""
 
     retention: Law | None
     delay: Law | None
     half: Law | None
     slope: Law | None
     retention_range: Pair = (0.0, 1.0)
+    has_frequency: bool = False
 
     @property
     def laws(self) -> tuple[Law | None, ...]:
-        return self.retention, self.delay, self.half, self.slope
+        of_frequency = (law if self.has_frequency else None for law in _FREQUENCY_LAWS)
+        return self.retention, self.delay, self.half, self.slope, *of_frequency
 
     def at(self, scores: Floats) -> Floats:
-        """[retention, delay as a part of the last lag, half or slope; draw] of the like scores."""
+        """[parameter, draw] of the like scores. The delay is a part of the last lag."""
         free = [
             law.at(score) if law else 0 * score
             for law, score in zip(self.laws, scores, strict=True)

@@ -50,7 +50,9 @@ def sample_joint(design: Design, seed: int, workspace: Workspace) -> Posterior:
 
     sampled = Sampler(program, design.model, judge, random, workspace).sample()
     draws = posterior_draws(problem, sampled.values, seed)
-    sizes = draws.coefficient * media.at(draws.coefficient, sampled_shapes(sampled.values))[1]
+    sizes = (
+        draws.coefficient * media.at(draws.coefficient, sampled_shapes(design, sampled.values))[1]
+    )
     return Posterior(
         design,
         problem.priors,
@@ -84,7 +86,7 @@ def posterior_draws(problem: Problem, values: Values, seed: int) -> Draws:
     else:
         new_intercept = np.stack([intercepts.mean(axis=0), intercepts.std(axis=0)])
 
-    shape = sampled_shapes(values)
+    shape = sampled_shapes(design, values)
     shape[1] *= design.structure.max_lag - 1
     return Draws(
         slopes=slopes[:own_columns],

@@ -12,6 +12,8 @@ from mixwell_workers.bayes.sampling import Program
 from mixwell_workers.bayes.shapes import channel_data, shape_parameters
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.priors import (
+    FREQUENCY_HALF,
+    FREQUENCY_SLOPE,
     MULTIPLIER,
     POSITIVE_MULTIPLIER,
     TOTAL_SHARE,
@@ -78,6 +80,7 @@ def _model(problem: Problem, landmarks: Landmarks, around: Floats) -> dict[str, 
         "share_weight": np.concatenate([[], *(medium.share_weight for medium in channels)]),
         "pooled": [int(medium.pooled) for medium in channels],
         "total_prior": TOTAL_SHARE,
+        "frequency_priors": [FREQUENCY_HALF, FREQUENCY_SLOPE],
         "total_slack": TOTAL_SLACK,
         "multiplier_prior": list(MULTIPLIER.values()),
         "positive_multiplier_prior": POSITIVE_MULTIPLIER,

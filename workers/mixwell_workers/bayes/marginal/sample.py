@@ -41,18 +41,18 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     departures = TestedDepartures(problem, landmarks)
     common_effects = departures.integrated_out() if departs else landmarks
     program = marginal_program(problem, common_effects, random)
-    program = replace(program, refined=partial(_jumped, common_effects, random))
+    program = replace(program, refined=partial(_jumped, design, common_effects, random))
     prepared = perf_counter()
 
     def judge(values: Values) -> Convergence:
-        sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(values)
-        has = np.array([form.parameters for form in design.structure.channels], bool).reshape(-1, 4)
+        sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(design, values)
+        has = np.array([form.parameters for form in design.structure.channels], bool).reshape(-1, 6)
         judged = np.vstack([sizes, shapes[has.T], merged(values, "log_noise")])
         return Convergence.of(judged.reshape(-1, *values["lp__"].shape))
 
     sampled = Sampler(program, design.model, judge, random, workspace).sample()
     values, count = sampled.values, sampled.values["lp__"].size
-    sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(values)
+    sizes, shapes = merged(values, "channel_size", 0), sampled_shapes(design, values)
     effects, per_size = landmarks.media.at(sizes, shapes)
     drawn = landmarks.baseline(effects, random, problem.own_effects)
     if departs:
@@ -94,10 +94,12 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     )
 
 
-def _jumped(landmarks: Landmarks, random: np.random.Generator, values: Values) -> Values:
+def _jumped(
+    design: Design, landmarks: Landmarks, random: np.random.Generator, values: Values
+) -> Values:
     if "unbounded_delay" not in values:
         return values
-    sizes, shapes = merged(values, "channel_size").copy(), sampled_shapes(values)
+    sizes, shapes = merged(values, "channel_size").copy(), sampled_shapes(design, values)
     total, log_noise = np.exp(merged(values, "log_total")), merged(values, "log_noise")
     Jumps(landmarks, total, log_noise).move(sizes, shapes, random)
     moved = {"channel_size": sizes, "retention": shapes[0], "relative_delay": shapes[1]}
@@ -155,7 +157,7 @@ def _draws(
         coefficient=sizes / per_size,
         coefficient_sd=between[:-1] / per_size if has_own else 0 * sizes,
         group_coefficient=own_sizes / per_size[:, None],
-        shape=shapes * np.array([1, design.structure.max_lag - 1, 1, 1])[:, None, None],
+        shape=shapes * np.array([1, design.structure.max_lag - 1, 1, 1, 1, 1])[:, None, None],
         noise=noise,
         future_bend=random.normal(0, pilot.bend_sd, count),
     )
