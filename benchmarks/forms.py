@@ -88,7 +88,8 @@ class Planted:
             }
 
     def scores(self, family="bayes", channel=None, model=None):
-        table = self.bare.table.with_columns(sales=self.sales())
+        # The airline's strike has weeks with no sales, which a log link asks to be left blank.
+        table = self.bare.table.with_columns(sales=pl.Series(self.sales()).replace(0, None))
         channels = [{"name": name} | (channel or {}) for name in self.names]
         columns = self.bare.columns | {"channels": channels}
         result = fit_here(table, columns, family, **(model or {}))
