@@ -14,6 +14,10 @@ from benchmarks import worlds
 from benchmarks.harness import fit_here
 
 CHANNELS, LAGS, QUARTER = 5, 13, 13
+# Of the log of sales, for businesses that have a high season.
+SEASON = 0.4
+# Fewer draws and trials than the defaults, as there are 500 fits.
+QUICK = {"bayes": {"chains": 2, "draws": 500}, "forest": {"trials": 10}}
 FORMS = {
     "late": {"channel": {"kernel": "weibull"}},
     "drifting": {"channel": {"time_varying": True}},
@@ -29,6 +33,9 @@ class Planted:
         self.names, random = self.bare.columns["channels"], np.random.default_rng([5, seed])
         self.spend = self.bare.table.select(self.names).to_numpy().T
         self.baseline = self.bare.table["sales"].to_numpy()
+        if form in ("multiplicative", "seasonal"):
+            day = self.bare.table["week"].dt.ordinal_day().to_numpy()
+            self.baseline = self.baseline * np.exp(SEASON * np.cos(day / 58.13 + seed))
         weeks = np.linspace(-1, 1, len(self.baseline))
         self.shapes = []
         for spend in self.spend:
@@ -92,7 +99,7 @@ class Planted:
         table = self.bare.table.with_columns(sales=pl.Series(self.sales()).replace(0, None))
         channels = [{"name": name} | (channel or {}) for name in self.names]
         columns = self.bare.columns | {"channels": channels}
-        result = fit_here(table, columns, family, **(model or {}))
+        result = fit_here(table, columns, family, **QUICK[family] | (model or {}))
         true = np.array([self.sales() - self.sales(1 - own[:, None]) for own in np.eye(CHANNELS)])
         by_week = (
             result.tables["contributions"]["contribution"].to_numpy().reshape(-1, len(table))[1:]
@@ -106,7 +113,6 @@ class Planted:
             "by quarter": np.abs(quarters).sum() / totals.sum(),
             "held": np.mean((lower <= totals) & (totals <= upper)),
             "late_peak": any(own.name == "late_peak" and own.channels for own in checks),
-            "attempts": result.summary.metrics.get("sampling_attempts", 1),
             "seconds": result.summary.provenance.timings["total"],
         }
 
@@ -121,7 +127,11 @@ def runs(seed):
         for form, settings in FORMS.items():
             if family == "bayes" or form == "late":
                 world, shaped = Planted(seed, form), {"family": family, **settings}
-                yield "plain", f"{family}, {form}", plain, shaped
+                # A log link differs from the default only where there is a season.
+                without = Planted(seed, "seasonal") if form == "multiplicative" else plain
+                yield without.form, f"{family}, {form}", without, shaped
+                if without is not plain:
+                    yield without.form, f"{family}, default", without, {"family": family}
                 yield form, f"{family}, default", world, {"family": family}
                 yield form, f"{family}, {form}", world, shaped
 

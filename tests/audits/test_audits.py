@@ -34,8 +34,11 @@ def weekly(weeks=104):
         {
             "week": [date(2023, 1, 2) + timedelta(weeks=week) for week in range(weeks)],
             "revenue": 20_000 + media + 8 * promotion + random.normal(0, 150, weeks),
-            "radio": radio, "mail": mail, "promotion": promotion,
-            "twin": twin, "steady": steady,
+            "radio": radio,
+            "mail": mail,
+            "promotion": promotion,
+            "twin": twin,
+            "steady": steady,
         }
     )
 
