@@ -92,11 +92,8 @@ def _within_limits(tests: list[Experiment], request: ExperimentRequest) -> list[
 def _experiments(
     model: FittedModel, candidates: Candidates, budget: Budget, design: Design
 ) -> Iterator[Experiment]:
-    request, whole, columns = (
-        candidates.request,
-        candidates.fit.panel,
-        candidates.fit.request.columns,
-    )
+    request, whole = candidates.request, candidates.fit.panel
+    columns = candidates.fit.request.columns
     interval, error = settled(request.interval), design.standard_error
     threshold, rows = ndtri((1 + interval) / 2), design.treated[whole.group]
     panel, names = whole.take(rows), np.array(whole.group_names)
