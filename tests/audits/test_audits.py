@@ -84,7 +84,7 @@ def test_every_variant_is_a_child_job_and_a_line_of_the_table(audit, client):
 def test_the_report_charts_roi_over_the_variants_and_keeps_labels_as_text(audit):
     page, chart = audit.fetch("report").decode(), audit.chart("variants")
 
-    assert "ROI over the variants" in page and "the audit cannot vouch for 2" in page
+    assert "ROI over the variants" in page and "vouches for 2 of 4 channels" in page
     assert "&lt;b&gt;Radio" in page and "<b>" not in page
     assert sum(row["name"] == "<b>Radio" for row in chart["data"]["values"]) == 9
     sheet = pl.read_excel(io.BytesIO(audit.fetch("workbook")), sheet_name="channels")

@@ -52,6 +52,12 @@ def refit_of(variant: VariantRequest, fit: StoredFit) -> Refit:
     return Refit(_brief(resolve(request, panel)), panel, np.zeros(len(panel), dtype=bool))
 
 
+def gross_target(fit: StoredFit) -> float:
+    """Within the window, in the units of contributions. Losses count as much as gains."""
+    panel = fit.panel
+    return float(np.nansum(np.abs(panel.target * panel.value)[panel.rows_in(fit.request.window)]))
+
+
 def _changed(settings: Settings, **changes: object) -> Settings:
     return settings.model_copy(update=changes)
 
@@ -94,8 +100,7 @@ def _wider_prior(request: FitRequest, fit: StoredFit) -> FitRequest:
     """Each channel's share is centred on zero, and knows nothing of its spend or of the others."""
     if request.model.family == "forest":
         raise invalid("no_prior", "A forest's prior cannot be set.")
-    panel, channels = fit.panel, []
-    target = np.nansum(np.abs(panel.target * panel.value)[panel.rows_in(request.window)])
+    target, channels = gross_target(fit), []
     for channel, row in zip(request.columns.all_channels, fit.summary.channels, strict=True):
         reach = max(-row.contribution.lower, row.contribution.upper)
         if 0 < 1e-12 * target < reach:

@@ -17,7 +17,7 @@ from mixwell.schemas.results import FitSummary
 from mixwell.store.outputs import Outputs
 
 _MEANINGS: dict[Grade, str] = {
-    "measured": "Each figure held up under every probe. Act on these.",
+    "measured": "No probe moved the figure much, so you can act on it.",
     "fragile": "The data speak, but do not settle the figure. Test before you move much.",
     "assumed": "The data say little, so the figure is mostly the model's assumption.",
 }
@@ -46,7 +46,7 @@ def audit_opening(summary: AuditSummary, fit: FitSummary | None) -> Opening:
     first = resting_on(fit, summary, found, _grades(rows, voice), summary.interval)
     if not shaky:
         return first
-    concern = f"Of {counted(len(rows), 'channel')}, the audit cannot vouch for {len(shaky)}."
+    concern = f"The audit vouches for {len(rows) - len(shaky)} of {counted(len(rows), 'channel')}."
     verdict = worst(["review", first.verdict])
     return replace(first, verdict=verdict, concerns=[concern, *first.concerns])
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from mixwell.planning.audits import Audit
+from mixwell.planning.variants import gross_target
 from mixwell.schemas.audits import AuditSummary, Forecasts, Variant, VariantSummary
 from mixwell.schemas.problems import Problem
 from mixwell_workers.analysis.audit.grading import Trial, graded, yardsticks
@@ -18,8 +19,7 @@ def collect(
     failed: list[Variant],
 ) -> Result:
     """`done` has the name and the result of each variant that succeeded."""
-    fit, panel = audit.fit.summary, audit.fit.panel
-    target = np.nansum(np.abs(panel.target * panel.value)[panel.rows_in(fit.request.window)])
+    fit, target = audit.fit.summary, gross_target(audit.fit)
     channels, lines = [], []
     for at, (row, yardstick) in enumerate(zip(fit.channels, yardsticks(fit, target), strict=True)):
         trials = [
@@ -28,15 +28,7 @@ def collect(
             if result.request.probe != "planted" or result.channels[at].planted
         ]
         channels.append(graded(row, fit, trials, yardstick))
-        for name, probe, own in trials:
-            gained, spend = own.contribution, row.spend or np.nan
-            lines.append(
-                {"channel": row.channel, "variant": name, "probe": probe}
-                | {"contribution": gained.mean, "lower": gained.lower, "upper": gained.upper}
-                | {"roi": gained.mean / spend, "roi_lower": gained.lower / spend}
-                | {"roi_upper": gained.upper / spend, "planted": float(own.planted)}
-                | {"decoy": own.decoy.mean if own.decoy else np.nan}
-            )
+        lines += [_line(trial, row.spend or np.nan) for trial in trials]
     tables = {"variants": pl.DataFrame(lines).fill_nan(None)}
     if forecasts:
         tables["forecasts"] = pl.concat(forecasts).sort("group", "time")
@@ -54,6 +46,23 @@ def collect(
         forecasts=_scored(tables["forecasts"]) if forecasts else None,
     )
     return Result(summary, tables=tables)
+
+
+def _line(trial: Trial, spend: float) -> dict[str, str | float]:
+    result, gained = trial.result, trial.result.contribution
+    return {
+        "channel": result.channel,
+        "variant": trial.name,
+        "probe": trial.probe,
+        "contribution": gained.mean,
+        "lower": gained.lower,
+        "upper": gained.upper,
+        "roi": gained.mean / spend,
+        "roi_lower": gained.lower / spend,
+        "roi_upper": gained.upper / spend,
+        "planted": float(result.planted),
+        "decoy": result.decoy.mean if result.decoy else np.nan,
+    }
 
 
 def _scored(rows: pl.DataFrame) -> Forecasts:

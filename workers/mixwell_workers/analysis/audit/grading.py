@@ -7,7 +7,7 @@ import numpy as np
 
 from mixwell.ingest.findings import figure
 from mixwell.panel.panel import Floats
-from mixwell.schemas.audits import AuditedChannel, Grade, Probe, Refitted
+from mixwell.schemas.audits import AuditedChannel, Probe, Refitted
 from mixwell.schemas.results import MEASURED, ChannelResult, FitSummary
 
 # In yardsticks: half the width of a measured channel's 90% interval, and how far it may be moved.
@@ -47,51 +47,45 @@ def graded(
 ) -> AuditedChannel:
     measure, unit = ("ROI", row.spend) if row.spend else ("contribution", 1.0)
     own, tolerance = row.roi or row.contribution, TOLERANCE * yardstick / unit
-    refits = [(trial, trial.result.contribution.mean / unit) for trial in trials]
-    moves = [(trial, mean) for trial, mean in refits if trial.probe != "planted"]
+    moves, decoy, recovered = [], None, None
+    for trial in trials:
+        result = trial.result
+        if result.planted:
+            recovered = (result.contribution.mean - row.contribution.mean) / result.planted
+        else:
+            moves.append((trial, result.contribution.mean / unit))
+        if result.decoy:
+            decoy = result.decoy.mean / unit
     means = [own.mean, *(mean for _, mean in moves)]
-    decoy = next((t.result.decoy.mean / unit for t in trials if t.result.decoy), None)
-    recovered = next(
-        ((mean - own.mean) * unit / t.result.planted for t, mean in refits if t.probe == "planted"),
-        None,
-    )
 
-    unseen: list[str] = []
+    span = f"from {figure(min(means))} to {figure(max(means))}"
+    passed = [f"Over {len(moves)} variants, its {measure} stays {span}."]
     failures: list[tuple[Probe, str]] = []
-    if row.is_assumed:
-        unseen.append(f"Only {row.evidence:.0%} of its estimate is the data's, not the prior's.")
-    if recovered is not None and abs(recovered - 1) > 1 - MEASURED:
-        part = "none" if recovered <= 0 else f"{'only ' * (recovered < 1)}{recovered:.0%}"
-        failures.append(("planted", f"Of an effect that was planted in it, {part} came back."))
-    if decoy is not None and abs(decoy) > tolerance:
-        text = "Its decoy, which can have had no effect, was credited with"
-        failures.append(
-            ("decoy", f"{text} {'an' if row.spend else 'a'} {measure} of {figure(decoy)}.")
-        )
-    for trial, mean in sorted(moves, key=lambda move: -abs(move[1] - own.mean)):
+    if recovered is not None:
+        text = f"Of an effect that was planted in it, {max(recovered, 0):.0%} came back."
+        passed.append(text)
+        failures += [("planted", text)] if abs(recovered - 1) > 1 - MEASURED else []
+    if decoy is not None:
+        text = f"The {measure} of its decoy, which should be zero, came out at {figure(decoy)}."
+        passed.append(text)
+        failures += [("decoy", text)] if abs(decoy) > tolerance else []
+    for (name, probe, _), mean in sorted(moves, key=lambda move: -abs(move[1] - own.mean)):
         if abs(mean - own.mean) > tolerance:
             change = f"moves its {measure} from {figure(own.mean)} to {figure(mean)}"
-            failures.append((trial.probe, f"{trial.name[0].upper()}{trial.name[1:]} {change}."))
-    doubts = _doubts(row, fit)
+            failures.append((probe, f"{name[0].upper()}{name[1:]} {change}."))
+
+    faults = [text for _, text in failures] + _doubts(row, fit)
+    if row.is_assumed:
+        faults.insert(0, f"Only {row.evidence:.0%} of its estimate is the data's, not the prior's.")
     if _half_width(row, fit.request.interval) > WIDEST * yardstick:
-        doubts.append(
+        faults.append(
             f"Its {measure} may be anywhere from {figure(own.lower)} to {figure(own.upper)}."
         )
-
-    reasons = [*unseen, *(text for _, text in failures), *doubts]
-    is_assumed = unseen or (recovered is not None and recovered < MEASURED)
-    grade: Grade = "assumed" if is_assumed else "fragile" if reasons else "measured"
-    if not reasons:
-        span = f"from {figure(min(means))} to {figure(max(means))}"
-        reasons = [f"Over {len(moves)} variants, its {measure} stays {span}."]
-        if decoy is not None:
-            reasons.append(f"Its decoy got little credit: {figure(decoy)}.")
-        if recovered is not None:
-            reasons.append(f"Of an effect that was planted in it, {recovered:.0%} came back.")
+    is_assumed = row.is_assumed or (recovered is not None and recovered < MEASURED)
     return AuditedChannel(
         channel=row.channel,
-        grade=grade,
-        reasons=reasons,
+        grade="assumed" if is_assumed else "fragile" if faults else "measured",
+        reasons=faults or passed,
         failed=list(dict.fromkeys(probe for probe, _ in failures)),
         spend=row.spend,
         contribution=row.contribution,
