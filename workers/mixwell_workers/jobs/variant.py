@@ -41,12 +41,14 @@ def run_variant(request: VariantRequest, fit: StoredFit, workspace: Workspace) -
 
     model = fit_model(panel, refit.request, workspace.part(0, 0.95))
     scales = np.vstack([np.ones(count), one_at_a_time(count, [0.0])])
-    whole, *without = totals(model, panel, window, scales, cores=cores)[:, 0]
+    sums = totals(model, panel, window, scales, cores=cores)[:, 0]
+    # Trees that never use a channel leave only rounding error, which is no figure to quote.
+    lost = np.where(np.isclose(sums[0], sums[1:], rtol=1e-12, atol=0), 0, sums[0] - sums[1:])
     decoys = decoy_credit(model, panel, window, cores) if request.probe == "decoy" else None
     channels = [
         Refitted(
             channel=name,
-            contribution=estimate(whole - without[at], interval),
+            contribution=estimate(lost[at], interval),
             planted=added[at],
             decoy=None if decoys is None else estimate(decoys[at], interval),
         )
