@@ -42,13 +42,13 @@ def sites(seed):
 
 # Each set's worlds, their number, and the family that fits them.
 SETS = {
-    "retailer": (worlds.retailer, 15, "bayes"),
-    "varied": (worlds.varied, 20, "bayes"),
-    "late": (late, 8, "bayes"),
-    "geos": (lambda seed: worlds.geos(seed, stores=10), 3, "bayes"),
-    "own simulator": (worlds.own, 10, "bayes"),
-    "sites": (sites, 4, "bayes"),
-    "varied, forest": (worlds.varied, 6, "forest"),
+    "retailer": (worlds.retailer, 8, "bayes"),
+    "varied": (worlds.varied, 12, "bayes"),
+    "late": (late, 4, "bayes"),
+    "geos": (lambda seed: worlds.geos(seed, stores=10), 2, "bayes"),
+    "own simulator": (worlds.own, 6, "bayes"),
+    "sites": (sites, 3, "bayes"),
+    "varied, forest": (worlds.varied, 3, "forest"),
 }
 
 

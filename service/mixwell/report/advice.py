@@ -8,7 +8,7 @@ from mixwell.schemas.results import ChannelResult, FitSummary
 # One fit cannot say that a figure is `measured`: that is a grade, which an audit gives.
 PRECISE, ROUGH, ASSUMED, DOUBTED, UNSOUND = "Precise", "Rough", "Assumed", "In doubt", "Unsound"
 MEANINGS = {
-    PRECISE: "The range is narrow. An audit would show whether it holds up.",
+    PRECISE: "The range is narrow.",
     ROUGH: "The data inform the figure, but leave it loose. Go by its range.",
     ASSUMED: "The data say little, so the figure is mostly the model's assumption.",
     DOUBTED: "Effort seems to follow results, so the figure may not be an effect.",

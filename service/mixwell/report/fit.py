@@ -153,7 +153,8 @@ def _channels(fit: FitResults) -> Listing | None:
         f"Contributions are in units of {fit.voice.outcome}, and ROI is that per unit "
         "of spend (or per visit or click, for a channel that has no cost column). Under each "
         f"estimate is its {fit.level} interval. Evidence is how much of it comes from the data "
-        "and not from the prior, and under that is how far to trust it."
+        "and not from the prior. Under that is how far this one fit can be trusted on it: an audit "
+        "refits the model, to see whether the figure holds up."
     )
     return Listing("At a glance", caption, channel_table(fit.summary, fit.shares))
 
