@@ -15,6 +15,7 @@ from mixwell_workers.regression import counts
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
 from mixwell_workers.regression.drift import Drift
 from mixwell_workers.regression.dynamics import ABSENT, Process
+from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.lifts import Measurements
 from mixwell_workers.regression.media import Media, Medium
 from mixwell_workers.regression.pilot import Pilot
@@ -64,6 +65,9 @@ class Problem:
             pilot = pilot.learned()
         measurements = _measurements(design, pilot)
         return cls(design, priors, pilot, pooled.apart, measurements, drifts, centres, prior_means)
+
+    def landmarks(self, cores: int) -> Landmarks:
+        return Landmarks.of(self.pilot, self.measurements, not self.design.model.prior_only, cores)
 
     @property
     def own_effects(self) -> slice:

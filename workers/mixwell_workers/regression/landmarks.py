@@ -5,6 +5,7 @@ Over all its plausible shapes, a channel's term is a mix of a few curves. So its
 curves. This is the empirical interpolation method.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -16,7 +17,7 @@ from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.features.movement import Movement
 from mixwell_workers.regression.descent import descend
 from mixwell_workers.regression.lifts import Measurements
-from mixwell_workers.regression.media import Media
+from mixwell_workers.regression.media import Media, Medium
 from mixwell_workers.regression.mixed import Coefficients
 from mixwell_workers.regression.pilot import Pilot
 
@@ -54,7 +55,9 @@ class Landmarks:
     """[free score, free score] A root of the covariance around the mode."""
 
     @classmethod
-    def of(cls, pilot: Pilot, measurements: Measurements, learns: bool = True) -> Self:
+    def of(
+        cls, pilot: Pilot, measurements: Measurements, learns: bool = True, cores: int = 1
+    ) -> Self:
         """Without `learns`, the target and the measurements are ignored."""
         mode, spread = _mode(pilot, measurements, learns)
         random, media, rows = np.random.default_rng(0), pilot.media, pilot.rows
@@ -62,26 +65,26 @@ class Landmarks:
         shapes = media.shapes(np.hstack([mode + 1.5 * spread @ near, 1.5 * far]))
         sizes = np.sqrt(np.mean(media.sizes(mode + spread @ near) ** 2, axis=1))
         noise = pilot.variances.noise / np.sqrt(np.median(pilot.baseline.precision))
-        channels, curves, measured = (
-            [],
-            [np.empty((rows, 0))],
-            [np.empty((len(measurements.values), 0))],
-        )
-        for index, medium in enumerate(media.channels):
+
+        def reduced(index: int) -> tuple[Medium, Floats, Floats]:
+            medium = media.channels[index]
             term, per_size = medium.term(shapes[:, index])
             norm = np.linalg.norm(term, axis=0) + 1e-300
             weight = np.repeat([1, PRIOR_WEIGHT], SNAPSHOTS) * sizes[index] / per_size / noise
             term *= np.maximum(weight, TOLERANCE / RELATIVE_TOLERANCE / norm)
             chosen, basis = _interpolation(term)
-            channels.append(medium.in_rows(chosen, medium.share_weight @ basis))
-            curves.append(basis[:rows])
-            measured.append(measurements.weights[index] @ basis)
-        joined = np.hstack(curves)
+            few = medium.in_rows(chosen, medium.share_weight @ basis)
+            return few, basis[:rows], measurements.weights[index] @ basis
+
+        with ThreadPoolExecutor(cores) as threads:
+            parts = list(threads.map(reduced, range(len(media.channels))))
+        joined = np.hstack([np.empty((rows, 0)), *(curves for _, curves, _ in parts)])
+        measured = [np.empty((len(measurements.values), 0)), *(seen for _, _, seen in parts)]
         left = pilot.model.unexplained(np.c_[joined, pilot.baseline.target]) * learns
         root, response, rest = _compressed(left[:, :-1], left[:, -1])
         kept = slice(None if learns else 0)
         return cls(
-            *(pilot, Media(channels), joined, root, response, rest),
+            *(pilot, Media([few for few, _, _ in parts]), joined, root, response, rest),
             *(np.hstack(measured)[kept], measurements.values[kept], mode, spread),
         )
 

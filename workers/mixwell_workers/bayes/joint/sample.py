@@ -20,13 +20,12 @@ from mixwell_workers.bayes.sampling import Program, Sampler
 from mixwell_workers.bayes.shapes import sampled_shapes
 from mixwell_workers.regression.counts import CountBaseline
 from mixwell_workers.regression.evidence import evidence
-from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.work import Workspace
 
 
-def steering_of(design: Design) -> Steering:
+def steering_of(design: Design, cores: int = 1) -> Steering:
     problem = Problem.of(design)
-    landmarks = Landmarks.of(problem.pilot, problem.measurements, not design.model.prior_only)
+    landmarks = problem.landmarks(cores)
     baseline = cast(CountBaseline, problem.pilot.baseline)
     return Steering(problem, baseline, landmarks, Priors.of(problem))
 
@@ -39,7 +38,7 @@ def joint_program(steering: Steering, random: np.random.Generator) -> Program:
 
 def sample_joint(design: Design, seed: int, workspace: Workspace) -> Posterior:
     started, random = perf_counter(), np.random.default_rng(seed)
-    steering = steering_of(design)
+    steering = steering_of(design, workspace.cores)
     problem, media = steering.problem, steering.landmarks.media
     program = joint_program(steering, random)
     prepared = perf_counter()

@@ -1,6 +1,7 @@
 """The groups' levels of counts, given draws of the regression."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,7 @@ class GroupLevels:
     """[column, draw]"""
     channels: Callable[[Ints], Floats]
     """What they add to the log rate [row, draw] in these draws."""
+    cores: int
 
     def completed(
         self, draws: Draws, common: Floats, has_dispersion: bool, random: np.random.Generator
@@ -128,9 +130,12 @@ class GroupLevels:
 
     def _in_turn(self, draws: Ints, work: Callable[[Floats], Floats]) -> Floats:
         """Applies `work` to the rates [row, draw] at a level of 1, a few draws at a time."""
-        baseline, parts = self.baseline, []
-        pool = baseline.process.fitted_waiting[:, None]
-        for some in np.array_split(draws, len(draws) * len(pool) // CELLS + 1):
+        baseline, pool = self.baseline, self.baseline.process.fitted_waiting[:, None]
+
+        def at(some: Ints) -> Floats:
             rates = np.exp(baseline.offset[:, None] + baseline.columns @ self.shared[:, some])
-            parts.append(work(rates * (np.exp(self.channels(some)) + pool)))
-        return np.concatenate(parts, axis=-1)
+            return work(rates * (np.exp(self.channels(some)) + pool))
+
+        with ThreadPoolExecutor(self.cores) as threads:
+            parts = threads.map(at, np.array_split(draws, len(draws) * len(pool) // CELLS + 1))
+            return np.concatenate(list(parts), axis=-1)

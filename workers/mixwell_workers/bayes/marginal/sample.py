@@ -36,7 +36,7 @@ from mixwell_workers.work import Workspace
 def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterior:
     started, random = perf_counter(), np.random.default_rng(seed)
     problem = Problem.of(design)
-    landmarks = Landmarks.of(problem.pilot, problem.measurements, not design.model.prior_only)
+    landmarks = problem.landmarks(workspace.cores)
     departs = bool(design.lifts.tests and (design.model.random_slopes or problem.drifts))
     departures = TestedDepartures(problem, landmarks)
     common_effects = departures.integrated_out() if departs else landmarks
@@ -64,7 +64,8 @@ def sample_marginal(design: Design, seed: int, workspace: Workspace) -> Posterio
     movements = landmarks.movements(effects[:, kept], drawn.shared[:, kept], random)
     log_density = LeftOut(landmarks, effects, merged(values, "log_noise")).log_density
     if isinstance(baseline, CountBaseline):
-        groups = GroupLevels(baseline, drawn.shared, partial(_added, landmarks, effects, drawn))
+        added = partial(_added, landmarks, effects, drawn)
+        groups = GroupLevels(baseline, drawn.shared, added, workspace.cores)
         common = drawn.shared[-1] + problem.prior_means[-1] - problem.centres @ draws.slopes
         draws = groups.completed(draws, common, design.model.likelihood != "poisson", random)
         levels = groups.levels((draws.intercepts - common)[:, kept], kept, random)
