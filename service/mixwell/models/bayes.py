@@ -29,6 +29,8 @@ DRAWS, FEWEST_DRAWS, MOST_DRAWS = 1000, 400, 4000
 LARGE_PANEL = 40_000
 # In fewer, a level that moves cannot be told from noise.
 PERIODS_FOR_LEVELS = 8
+# Frequency accounts for some of the diminishing returns, so reach is taken to be straighter.
+HALF_REACH = Belief(lower=1.2, upper=20)
 
 
 def resolve_bayes(request: FitRequest, model: BayesModel, panel: Panel) -> FitRequest:
@@ -109,11 +111,12 @@ def _default_priors(channel: Channel, model: BayesModel, panel: Panel) -> Channe
         # With no size stated, an amount's channels share a prior that follows their spend.
         size = {"rate_ratio": Belief(lower=0.2, upper=5)} if model.is_count else {}
         retention, delay = kernel.prior(panel.frequency), kernel.delay
+    half = HALF_REACH if channel.frequency else HALF_SATURATION
     return ChannelPriors(
         **size,
         heavy_tails=False,
         positive=model.preset == "published",
         retention=retention,
         delay=delay and Belief(mean=last_lag * delay.moments[0], sd=last_lag * delay.moments[1]),
-        relative_half_saturation=HALF_SATURATION if _bends(channel) else None,
+        relative_half_saturation=half if _bends(channel) else None,
     )
