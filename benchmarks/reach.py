@@ -23,18 +23,15 @@ RESPONSES = (
     lambda seen: np.tanh(1.5 * seen) ** 3,
     lambda seen: 1 - (1 + 2 * seen) * np.exp(-2 * seen),
 )
-SEEDS, GEO_SEEDS, PEER_SEEDS = 30, 10, 5
+SEEDS, PEER_SEEDS = 30, 5
 
 
 class Reached:
     """One world, as reach and as impressions."""
 
-    def __init__(self, seed, has_form=True, has_geos=False):
+    def __init__(self, seed, has_form=True):
         random = np.random.default_rng([5, seed])
-        if has_geos:
-            world = worlds.geos(seed, stores=8)
-        else:
-            world = worlds._national(f"reach_{seed}", seed, random, 5, 156)
+        world = worlds._national(f"reach_{seed}", seed, random, 5, 156)
         names, table = world.columns["channels"], world.table
         spend, shape = table.select(names).to_numpy(), (-1, table["week"].n_unique())
         sales, channels = table["sales"].to_numpy(), [{"name": name} for name in names]
@@ -120,16 +117,12 @@ def show(label, made, fits):
 
 
 def main():
-    for label, seeds, settings in (
-        ("with the form", SEEDS, {}),
-        ("without it", SEEDS, {"has_form": False}),
-        ("with it, in 8 stores", GEO_SEEDS, {"has_geos": True}),
-    ):
-        print(label)
-        made = [Reached(seed, **settings) for seed in range(seeds)]
+    for has_form in (True, False):
+        print("with the form" if has_form else "without it")
+        made = [Reached(seed, has_form) for seed in range(SEEDS)]
         show("impressions", made, [world.ours(as_reach=False) for world in made])
         show("reach", made, fits := [world.ours(as_reach=True) for world in made])
-        if not settings:
+        if has_form:
             show("reach", made[:PEER_SEEDS], fits)
             shared = [world.for_meridian for world in made[:PEER_SEEDS]]
             for setting in ("automatic", "quarterly"):
