@@ -18,17 +18,18 @@ FLAGS = (
     "STANCFLAGS=--O1 --include-paths={folder}",
     "STAN_NO_RANGE_CHECKS=true",
     "O=2",
-    # Eigen's memory layout depends on the flags, so nothing that CmdStan has built can be reused.
     "PRECOMPILED_HEADERS=false",
     "CMDSTAN_MAIN={folder}/main.cpp",
 )
-AVX2_FLAGS = ("CXXFLAGS_OPTIM=-mavx2 -mfma",)
+# These change Eigen's memory layout, so CmdStan's own part must be compiled too, which more than
+# doubles the wait. That pays only for the program that works row by row.
+AVX2_FLAGS = {"joint": ("CXXFLAGS_OPTIM=-mavx2 -mfma",)}
 
 
 def executable(program: str, on_wait: Callable[[], None] = lambda: None) -> Path:
-    """Compiles the program if need be, which takes about a minute. Safe to call concurrently."""
+    """Compiles the program if need be, which takes a while. Safe to call concurrently."""
     toolchain = cmdstan()
-    target, portable = (_cached(program, flags, toolchain) for flags in (_flags(), FLAGS))
+    target, portable = (_cached(program, flags, toolchain) for flags in (_flags(program), FLAGS))
     # An image that was built on a processor without AVX2 runs on any.
     if not target.exists() and portable.exists():
         return portable
@@ -48,17 +49,14 @@ def executables() -> list[Path]:
 def _cached(program: str, flags: tuple[str, ...], toolchain: CmdStan) -> Path:
     text = (SOURCES / f"{program}.stan").read_text()
     included = [(SOURCES / name).read_text() for name in re.findall(r"#include (\S+)", text)]
-    return _folder(flags, toolchain.identity, text, included) / program
+    key = repr((flags, toolchain.identity, text, included))
+    return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:16] / program
 
 
-def _folder(*key: object) -> Path:
-    return cache_folder() / "programs" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-
-
-def _flags() -> tuple[str, ...]:
+def _flags(program: str) -> tuple[str, ...]:
     processor = Path("/proc/cpuinfo")
     has_avx2 = processor.exists() and {"avx2", "fma"} <= set(processor.read_text().split())
-    return FLAGS + AVX2_FLAGS if has_avx2 else FLAGS
+    return FLAGS + AVX2_FLAGS.get(program, ()) if has_avx2 else FLAGS
 
 
 def _build(target: Path, toolchain: CmdStan) -> None:
@@ -66,19 +64,15 @@ def _build(target: Path, toolchain: CmdStan) -> None:
     with tempfile.TemporaryDirectory(prefix="mixwell-build-") as folder:
         shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
         shutil.copy(toolchain.home / "src/cmdstan/main.cpp", folder)
-        # CmdStan's own part takes longest, and is the same for every program.
-        shared = _folder(_flags(), toolchain.identity)
-        for main in shared.glob("main*.o"):
-            shutil.copy(main, folder)
-        built = Path(folder) / target.name
-        flags = [flag.format(folder=folder) for flag in _flags()]
+        built, flags = Path(folder) / target.name, _flags(target.name)
+        for main in toolchain.home.glob("src/cmdstan/main*.o") if flags == FLAGS else ():
+            copy = shutil.copy(main, built.with_name(f"{main.stem}_nochecks.o"))
+            Path(copy).with_suffix(".d").touch()
+        flags = tuple(flag.format(folder=folder) for flag in flags)
         run = toolchain.make(["-j2", *flags, str(built)], Path(folder))
         if run.returncode:
             raise ToolchainError(
                 f"CmdStan in {toolchain.home} could not build the model. It needs make, a "
                 f"C++17 compiler and 5 GB of memory.\n{run.stderr[-2000:]}"
             )
-        shared.mkdir(exist_ok=True)
-        for main in Path(folder).glob("main*.o"):
-            Path(shutil.move(main, target.with_suffix(".partial"))).replace(shared / main.name)
         Path(shutil.move(built, target.with_suffix(".partial"))).replace(target)

@@ -27,6 +27,7 @@ from mixwell_workers.runtime import spawner
 from mixwell_workers.runtime.lane import Lane
 
 _log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_COMPILES = 120
 
 
 def main() -> None:
@@ -95,8 +96,11 @@ def _compile(settings: Settings) -> None:
     """So that the first fit need not wait for all of it. A fit reports any failure itself."""
     os.nice(settings.job_niceness)
     try:
-        from mixwell_stan.programs import executables
+        from mixwell_stan.programs import PROGRAMS, executable
 
-        executables()
+        for program in PROGRAMS:
+            executable(program)
+            # Few fits need any but the first, and a service for one command is over by then.
+            time.sleep(_SECONDS_BETWEEN_COMPILES)
     except Exception as error:
         _log.warning("The Stan program is not ready. %s", error)
