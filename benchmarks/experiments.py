@@ -18,7 +18,7 @@ from tests.decisions.memory import sources
 from tests.experiments.asking import WORKSPACE, experiments, measured_lift, true_lift
 
 MODELS = {"bayes": {}, "forest": {"trials": 6}}
-COUNTS = {"bayes": {"geos": 10, "retailer": 20}, "forest": {"geos": 4, "retailer": 10}}
+COUNTS = {"bayes": {"geos": 10, "retailer": 20}, "forest": {"geos": 4}}
 LENGTHS, SEEN_WEEKS = [4, 8, 13], 91
 
 
@@ -100,7 +100,7 @@ def show_cuts(family, kind):
 
 def main():
     show_geo_errors()
+    show_forecast_errors("bayes")
     for family, kinds in COUNTS.items():
-        show_forecast_errors(family)
         for kind in kinds:
             show_cuts(family, kind)
