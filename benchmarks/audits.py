@@ -76,13 +76,15 @@ def judged(world, audit, done):
         moves = dict(moves.agg((pl.col("roi") - row.roi.mean).abs().max() / row.tolerance).rows())
         moves["decoy"] = max(moves["decoy"], abs(row.decoy) / row.tolerance)
         moves["planted"] = abs(row.recovered - 1)
-        width = (row.roi.upper - row.roi.lower) / 2 / row.tolerance * TOLERANCE
+        half, audited = ((own.upper - own.lower) / 2 for own in (fitted.roi, row.roi))
         yield {
             "grade": row.grade,
             "error": abs(row.contribution.mean - true) / row.spend / overall,
-            "held": row.contribution.holds(true),
+            "held": fitted.contribution.holds(true),
+            "audit held": row.contribution.holds(true),
+            "widened": audited / half,
             "strong": fitted.evidence >= 0.9,
-            "passes alone": not fitted.is_assumed and width <= WIDEST,
+            "passes alone": not fitted.is_assumed and half * TOLERANCE <= WIDEST * row.tolerance,
             "failed": row.failed,
             "forecast": forecast,
         } | {probe: moves.get(probe) for probe in get_args(Probe)}
@@ -91,7 +93,8 @@ def judged(world, audit, done):
 def summed_up(rows):
     if rows.is_empty():
         return "none"
-    return f"{len(rows):3}, error {rows['error'].mean():.2f}, held {rows['held'].mean():4.0%}"
+    error, held, audited = rows["error", "held", "audit held"].mean().row(0)
+    return f"{len(rows):3}, error {error:.2f}, the fit held {held:.0%} and the audit {audited:.0%}"
 
 
 def show(rows):
@@ -101,6 +104,8 @@ def show(rows):
         print(f"{name[0]:15} measured {summed_up(measured)}; the rest {summed_up(rest)}")
     for grade in ("fragile", "assumed"):
         print(f"{grade}: {summed_up(rows.filter(grade=grade))}")
+    widened = rows.filter(is_measured)["widened"].mean()
+    print(f"a measured channel's interval grows by {widened - 1:.0%}")
     strong = rows.filter("strong")
     print(f"evidence from 0.9: {strong.select(is_measured.mean()).item():.0%} of {len(strong)}")
     passing = rows.filter("passes alone")
@@ -120,7 +125,7 @@ def times():
     """From submit to result, on the same idle service."""
     cases = [(worlds.retailer(0), "bayes"), (worlds.retailer(0), "forest"), (sites(0), "bayes")]
     with service() as api:
-        for world, family in [*cases, (worlds.geos(0), "bayes"), (worlds.own(0), "bayes")]:
+        for world, family in cases:
             dataset = {"dataset_id": api.upload(world.table), "columns": world.columns}
             seconds, fit = timed_fit(api, dataset, family)
             started = time.perf_counter()

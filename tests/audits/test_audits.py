@@ -69,6 +69,15 @@ def test_each_channel_gets_the_grade_that_its_data_deserve_and_is_told_why(audit
     assert mail.roi is None and "its contribution stays" in mail.reasons[0]
 
 
+def test_an_audit_keeps_the_fits_means_and_widens_its_intervals_to_the_variants(audit, client):
+    fitted = client.get_fit(audit.summary.request.fit_id).summary.channels[1]
+    twin = audit.summary.channels[1]
+
+    assert twin.roi.mean == fitted.roi.mean and twin.roi.lower <= fitted.roi.lower
+    assert fitted.roi.upper < twin.highest < twin.roi.upper
+    assert twin.contribution.upper == pytest.approx(twin.roi.upper * twin.spend)
+
+
 def test_every_variant_is_a_child_job_and_a_line_of_the_table(audit, client):
     summary, table = audit.summary, audit.table("variants")
     children = list(client.jobs(parent_id=audit.id))

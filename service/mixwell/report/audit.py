@@ -85,6 +85,7 @@ def audit_report(outputs: Outputs) -> Report:
         _in_order(summary),
     )
     caption = (
+        "Each interval is the fit's, widened by how far the variants moved the figure. "
         "A decoy is the channel's own exposure from another time or site, so it should get "
         "nothing. A planted effect was added to this very data, so all of it should be found."
     )

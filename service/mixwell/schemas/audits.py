@@ -62,7 +62,7 @@ class AuditedChannel(Schema):
     """The probes under which it gave way."""
     spend: float | None
     contribution: Estimate
-    """The fit's own, as is `roi`."""
+    """The fit's mean, with its interval widened by how far the variants moved it. So is `roi`."""
     roi: Estimate | None
     lowest: float
     """Its least ROI in the fit and its variants. Where there is no ROI, this and the next three

@@ -69,8 +69,8 @@ def over_variants(
         vega.layer("text", grade, x={"value": "width"}, y=y, text={"field": "grade"}) | of_fit,
     ]
     caption = (
-        f"The upright mark and the grey band are the fit's estimate and its {level(interval)} "
-        "interval. Each point is a refit with one thing changed."
+        "The upright mark is the fit's estimate, and each point is a refit with one thing changed. "
+        f"The grey band is the {level(interval)} interval, widened to allow for those."
     ) + " Those far out are drawn at the edge." * any(row["is_cut"] for row in rows)
     title = f"{'ROI' if paid else 'Contribution'} over the variants"
     return Figure("variants", title, caption, vega.chart(rows, layers, 40 * len(fits)))

@@ -1,5 +1,6 @@
 """A channel's grade, and the reasons for it. `benchmarks/audits.py` holds the limits to account."""
 
+from math import hypot
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from mixwell.ingest.findings import figure
 from mixwell.panel.panel import Floats
 from mixwell.schemas.audits import AuditedChannel, Probe, Refitted
+from mixwell.schemas.base import Estimate
 from mixwell.schemas.results import MEASURED, ChannelResult, FitSummary
 
 # In yardsticks: half the width of a measured channel's 90% interval, and how far it may be moved.
@@ -88,13 +90,22 @@ def graded(
         reasons=faults or passed,
         failed=list(dict.fromkeys(probe for probe, _ in failures)),
         spend=row.spend,
-        contribution=row.contribution,
-        roi=row.roi,
+        contribution=_widened(row.contribution, min(means) * unit, max(means) * unit),
+        roi=row.roi and _widened(row.roi, min(means), max(means)),
         lowest=min(means),
         highest=max(means),
         decoy=decoy,
         tolerance=tolerance,
         recovered=recovered,
+    )
+
+
+def _widened(own: Estimate, lowest: float, highest: float) -> Estimate:
+    """The choice of model is a further error, independent of the noise, so their squares add."""
+    return Estimate(
+        mean=own.mean,
+        lower=own.mean - hypot(own.mean - own.lower, own.mean - lowest),
+        upper=own.mean + hypot(own.upper - own.mean, highest - own.mean),
     )
 
 
