@@ -90,8 +90,8 @@ def graded(
         reasons=faults or passed,
         failed=list(dict.fromkeys(probe for probe, _ in failures)),
         spend=row.spend,
-        contribution=_widened(row.contribution, min(means) * unit, max(means) * unit),
-        roi=row.roi and _widened(row.roi, min(means), max(means)),
+        contribution=_widened(row.contribution, (np.array(means) - own.mean) * unit),
+        roi=row.roi and _widened(row.roi, np.array(means) - own.mean),
         lowest=min(means),
         highest=max(means),
         decoy=decoy,
@@ -100,12 +100,12 @@ def graded(
     )
 
 
-def _widened(own: Estimate, lowest: float, highest: float) -> Estimate:
-    """The choice of model is a further error, independent of the noise, so their squares add."""
+def _widened(own: Estimate, shifts: Floats) -> Estimate:
+    """Each choice of model is a further error, independent of the noise, so their squares add."""
     return Estimate(
         mean=own.mean,
-        lower=own.mean - hypot(own.mean - own.lower, own.mean - lowest),
-        upper=own.mean + hypot(own.upper - own.mean, highest - own.mean),
+        lower=own.mean - hypot(own.mean - own.lower, *shifts[shifts < 0]),
+        upper=own.mean + hypot(own.upper - own.mean, *shifts[shifts > 0]),
     )
 
 
