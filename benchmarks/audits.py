@@ -1,6 +1,6 @@
 """Whether an audit's grades predict the true error of ROI, what each probe adds, and its time.
 
-The limits were chosen on seeds from 1000. The seeds here were never tuned on.
+The limits were chosen on seeds from 1000. The seeds here were not used to choose them.
 """
 
 import tempfile
@@ -42,11 +42,11 @@ def sites(seed):
 
 # Each set's worlds, their number, and the family that fits them.
 SETS = {
-    "retailer": (worlds.retailer, 8, "bayes"),
-    "varied": (worlds.varied, 12, "bayes"),
+    "retailer": (worlds.retailer, 16, "bayes"),
+    "varied": (worlds.varied, 20, "bayes"),
     "late": (late, 4, "bayes"),
     "geos": (lambda seed: worlds.geos(seed, stores=10), 2, "bayes"),
-    "own simulator": (worlds.own, 6, "bayes"),
+    "own simulator": (worlds.own, 14, "bayes"),
     "sites": (sites, 3, "bayes"),
     "varied, forest": (worlds.varied, 3, "forest"),
 }
