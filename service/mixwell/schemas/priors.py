@@ -47,6 +47,12 @@ class Belief(Schema):
         variance = log1p((sd / mean) ** 2)
         return log(mean) - variance / 2, sqrt(variance)
 
+    def beta_shapes(self, top: float = 1) -> tuple[float, float]:
+        """Of the Beta distribution from 0 to `top` that has these moments."""
+        mean, sd = self.moments[0] / top, self.moments[1] / top
+        weight = mean * (1 - mean) / sd**2 - 1
+        return mean * weight, (1 - mean) * weight
+
     @property
     def is_positive(self) -> bool:
         return (self.moments[0] if self.lower is None else self.lower) > 0

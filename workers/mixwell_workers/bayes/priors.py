@@ -88,9 +88,9 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
         size = (mean, sd)
 
     if stated.half_life:
-        retention = _beta(_retention_of(stated.half_life, form.carryover), 1)
+        retention = _retention_of(stated.half_life, form.carryover).beta_shapes()
     else:
-        retention = _beta(settled(stated.retention), 1)
+        retention = settled(stated.retention).beta_shapes()
     last_lag = max(structure.max_lag - 1, 1)
     return ChannelPrior(
         on=on,
@@ -99,15 +99,9 @@ def _channel_prior(design: Design, index: int, stated: ResolvedPriors) -> Channe
         heavy_tails=stated.heavy_tails,
         positive=stated.positive,
         retention=retention,
-        delay=_beta(settled(stated.delay), last_lag) if form.carryover.peaks_late else (1, 1),
+        delay=settled(stated.delay).beta_shapes(last_lag) if form.carryover.peaks_late else (1, 1),
         half=settled(stated.relative_half_saturation).log_moments if form.curve.bends else (0, 1),
     )
-
-
-def _beta(belief: Belief, top: float) -> Pair:
-    mean, sd = belief.moments[0] / top, belief.moments[1] / top
-    weight = mean * (1 - mean) / sd**2 - 1
-    return mean * weight, (1 - mean) * weight
 
 
 def _retention_of(half_life: Belief, kernel: Kernel) -> Belief:

@@ -5,16 +5,12 @@ The priors lean towards short carryover and, for visits or flags, towards a stra
 
 from dataclasses import dataclass
 
-from scipy.special import logit
-
 from mixwell.models.baseline import HALF_SATURATION
-from mixwell.models.kernels import Kernel
+from mixwell.models.kernels import KERNELS, Kernel
 from mixwell.panel.panel import Floats
 from mixwell_workers.regression.priors import HILL_SLOPE, Law, ShapePrior
 
-RATE, DELAYED_RATE = Law.normal(-0.4, 1.25), Law.normal(0.5, 1.25)
-# The median delay lies this far below the kernel's mean one, in logits.
-EARLIER = 0.5
+RATE, DELAYED_RATE, DELAY = Law.normal(-0.4, 1.25), Law.normal(0.5, 1.25), Law.normal(-1.2, 1.0)
 BEND, TALLY_BEND = Law.normal(0.25, 0.75), Law.normal(2.5, 0.75)
 
 
@@ -40,9 +36,9 @@ class ShapeRanges:
     highest: Floats
 
     def prior(self, channel: int, kernel: Kernel, saturation: str, is_tally: bool) -> ShapePrior:
-        rate, delay = RATE, None
-        if kernel.delay:
-            rate, delay = DELAYED_RATE, Law.normal(logit(kernel.delay.moments[0]) - EARLIER, 1.0)
+        rate, delay = RATE, Law.logit_beta(*kernel.delay.beta_shapes()) if kernel.delay else None
+        if kernel is KERNELS["delayed"]:
+            rate, delay = DELAYED_RATE, DELAY
         ends = self.lowest[channel], self.highest[channel]
         if saturation == "log":
             return ShapePrior(rate, delay, TALLY_BEND if is_tally else BEND, None, ends)
