@@ -7,7 +7,7 @@ import pytest
 
 from mixwell.schemas.problems import InvalidInputError
 from mixwell_workers.analysis.counterfactual import totals
-from mixwell_workers.analysis.decisions.schedule import Scheduler
+from mixwell_workers.analysis.decisions import schedule
 
 
 def small_plan(sites, count=3, weeks=3):
@@ -37,12 +37,16 @@ def test_a_small_schedule_matches_brute_force(sites, capacity):
     assert worth(model, situation, found.to_numpy()) == pytest.approx(best, rel=1e-6)
 
 
-def test_the_search_for_large_problems_comes_close_to_the_exact_answer(sites):
+@pytest.mark.parametrize("shortlist", [1_000, 5])
+def test_the_search_for_large_problems_comes_close_to_the_exact_answer(
+    sites, shortlist, monkeypatch
+):
+    monkeypatch.setattr(schedule, "MOST_SPARE_OPTIONS", shortlist)
     prepared = sites.prepared(
         small_plan(sites, 8, 6), visits={"cra": {"total": 14, "per_period": 3}}
     )
     model, situation = sites.model, prepared.situation
-    scheduler = Scheduler(model, prepared.choice, count_after_end=True)
+    scheduler = schedule.Scheduler(model, prepared.choice, count_after_end=True)
     none, found, best = (
         worth(model, situation, own.ravel())
         for own in (np.zeros(1), scheduler.improved(), scheduler.best())

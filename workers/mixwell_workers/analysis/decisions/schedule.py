@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from mixwell.panel.panel import Floats, Ints, Mask
 from mixwell.planning.constraints import membership
@@ -22,6 +22,8 @@ from mixwell_workers.analysis.model import FittedModel
 
 MOST_SCHEDULES, MOST_GROUP_SCHEDULES = 1_024, 5_000
 MOST_ROUNDS = 10
+# The solver takes minutes over tens of thousands of options, nearly all of them hopeless.
+MOST_SPARE_OPTIONS = 1_000
 # The search ends when a round adds less than this part of what all visits bring.
 NEGLIGIBLE = 1e-3
 # Every visit is charged this part of the best option's gain, so that none is made for nothing.
@@ -93,7 +95,7 @@ class Scheduler:
             # Changes within one group overlap, so fewer are tried until they bring a gain.
             while most_changes:
                 few = LinearConstraint(membership(self.group[cell], self.groups), ub=most_changes)
-                proposal = self._chosen(schedule, changes, gains, [once, few])
+                proposal = self._chosen(schedule, changes, gains, [once, few], MOST_SPARE_OPTIONS)
                 if np.array_equal(proposal, schedule):
                     break
                 if (tried := self._means(proposal)).sum() > before:
@@ -148,15 +150,27 @@ class Scheduler:
         changes: sparse.csr_array,
         gains: Floats,
         constraints: list[LinearConstraint],
+        shortlist: int | None = None,
     ) -> Floats:
-        """The schedule after the best set of options. `changes` is [cell, option]."""
+        """The schedule after the best set of options. `changes` is [cell, option].
+
+        With a `shortlist`, they come from those that the best fractional plan uses, and so many
+        more that it most nearly does.
+        """
         spare = LinearConstraint(self.usage @ changes, ub=self.limits - self.usage @ schedule)
         cost = RELUCTANCE * changes.sum(axis=0) - gains / (np.abs(gains).max() or 1.0)
+        constraints, allowed = [spare, *constraints], np.ones(len(gains))
+        if shortlist and len(gains) > shortlist:
+            usage = sparse.vstack([own.A for own in constraints], format="csr")
+            limits = np.hstack([own.ub for own in constraints])
+            relaxed = linprog(1e3 * cost, usage[limits < np.inf], limits[limits < np.inf])
+            regret = np.where(relaxed.x > 0, -1, relaxed.lower.marginals)
+            allowed[regret.argsort(kind="stable")[(regret < 0).sum() + shortlist :]] = 0
         found = milp(
             1e3 * cost,
-            constraints=[spare, *constraints],
+            constraints=constraints,
             integrality=np.ones(len(gains)),
-            bounds=Bounds(0, 1),
+            bounds=Bounds(0, allowed),
             options=dict(SOLVER_OPTIONS),
         )
         return schedule if found.x is None else schedule + changes @ found.x.round()
