@@ -117,6 +117,13 @@ def test_a_frequency_beyond_the_data_is_warned_of_and_one_that_does_not_exist_is
         video.scenario(video.future.drop("frequency"))
 
 
+def test_a_plan_that_raises_only_the_frequency_is_warned_of_its_free_impressions(video):
+    for factor, is_warned in ((1, False), (1.2, True)):
+        plan = video.future.with_columns(pl.col("frequency") * factor)
+        codes = [own.code for own in video.scenario(plan).summary.warnings]
+        assert ("cheap_impressions" in codes) == is_warned
+
+
 def test_a_refresh_finds_a_restated_frequency_and_no_other(video):
     stored, table = video.sources().fit("fit"), pl.concat([video.past, video.future])
     table[1, "frequency"] = 1.0

@@ -58,6 +58,7 @@ def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Pro
                 for own in reversed(once.values())
             ]
         )
+    _check_impressions(columns, fitted, future, findings)
     return *joined(fitted, with_usual_frequency(future, fitted)), findings.warnings
 
 
@@ -91,6 +92,22 @@ def _check_values(roles: Roles, columns: Columns, levels: dict[str, list[str]]) 
             unseen = ~labels.is_in(known).to_numpy()
             advice = f"The fit knows the effects of {listed(known)}."
             roles.refuse(unseen, "unseen_category", name, CONTROLS, "has a new category", advice)
+
+
+def _check_impressions(columns: Columns, past: Panel, plan: Panel, findings: Findings) -> None:
+    """A frequency that is raised alone, in a plan with every column, adds impressions for free."""
+    for index, channel in enumerate(columns.all_channels):
+        paid = past.spend[:, index] > 0
+        if not (channel.frequency and channel.spend and paid.any()):
+            continue
+        best_rate = np.quantile(past.impressions[paid, index] / past.spend[paid, index], 0.95)
+        if plan.impressions[:, index].sum() > 1.01 * best_rate * plan.spend[:, index].sum():
+            message = (
+                f"The plan's `{channel.name}` times `{channel.frequency}` is more impressions than "
+                f"its `{channel.spend}` has been buying, and is taken as it stands. To pay the "
+                "usual cost, leave one of the three columns out, and set `horizon`."
+            )
+            findings.warn("cheap_impressions", message, channel.frequency)
 
 
 def _last_fitted_rows(roles: Roles, layout: Layout, fitted: Panel) -> Ints:
