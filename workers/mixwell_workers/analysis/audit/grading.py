@@ -60,7 +60,7 @@ def graded(
             decoy = result.decoy.mean / unit
     means = [own.mean, *(mean for _, mean in moves)]
 
-    span = f"from {figure(min(means))} to {figure(max(means))}"
+    span = f"from {_rounded(min(means))} to {_rounded(max(means))}"
     passed = [f"Over {len(moves)} variants, its {measure} stays {span}."]
     failures: list[tuple[Probe, str]] = []
     if recovered is not None:
@@ -68,12 +68,12 @@ def graded(
         passed.append(text)
         failures += [("planted", text)] if abs(recovered - 1) > 1 - MEASURED else []
     if decoy is not None:
-        text = f"The {measure} of its decoy, which should be zero, came out at {figure(decoy)}."
+        text = f"The {measure} of its decoy, which should be zero, came out at {_rounded(decoy)}."
         passed.append(text)
         failures += [("decoy", text)] if abs(decoy) > tolerance else []
     for (name, probe, _), mean in sorted(moves, key=lambda move: -abs(move[1] - own.mean)):
         if abs(mean - own.mean) > tolerance:
-            change = f"moves its {measure} from {figure(own.mean)} to {figure(mean)}"
+            change = f"moves its {measure} from {_rounded(own.mean)} to {_rounded(mean)}"
             failures.append((probe, f"{name[0].upper()}{name[1:]} {change}."))
 
     faults = [text for _, text in failures] + _doubts(row, fit)
@@ -81,7 +81,7 @@ def graded(
         faults.insert(0, f"Only {row.evidence:.0%} of its estimate is the data's, not the prior's.")
     if _half_width(row, fit.request.interval) > WIDEST * yardstick:
         faults.append(
-            f"Its {measure} may be anywhere from {figure(own.lower)} to {figure(own.upper)}."
+            f"Its {measure} may be anywhere from {_rounded(own.lower)} to {_rounded(own.upper)}."
         )
     is_assumed = row.is_assumed or (recovered is not None and recovered < MEASURED)
     return AuditedChannel(
@@ -100,6 +100,10 @@ def graded(
     )
 
 
+def _rounded(value: float) -> str:
+    return figure(float(f"{value:.3g}"))
+
+
 def _widened(own: Estimate, shifts: Floats) -> Estimate:
     """Each choice of model is a further error, independent of the noise, so their squares add."""
     return Estimate(
@@ -113,7 +117,10 @@ def _doubts(row: ChannelResult, fit: FitSummary) -> list[str]:
     """Faults that every refit would share."""
     if fit.health.verdict == "fail":
         return ["The fit failed a health check."]
-    return ["Effort seems to follow results, so this may be no effect."] * fit.doubts(row.channel)
+    if fit.doubts(row.channel):
+        return ["Effort seems to follow results, so this may be no effect."]
+    is_lean = any(own.name == "baseline" and own.verdict != "pass" for own in fit.health.checks)
+    return ["The channels leave so little baseline that every variant may overrate them."] * is_lean
 
 
 def _half_width(row: ChannelResult, interval: float) -> float:
