@@ -48,6 +48,8 @@ def collect(
             keys = [(own, jobs[own].id, jobs[own].verdict) for own, _ in rows]
             first = pl.DataFrame(keys, ["split", "fit_id", "verdict"], orient="row")
             tables[name] = first.hstack(flat_table(type(rows[0][1]), [row for _, row in rows]))
+    if "channels" in tables and tables["channels"]["frequency"].is_null().all():
+        tables["channels"] = tables["channels"].drop("^.*frequency.*$")
     return Result(summary, tables=tables)
 
 
