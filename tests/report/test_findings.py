@@ -5,7 +5,7 @@ from mixwell.report.findings import fit_findings
 from mixwell.report.opening import opening
 from mixwell.report.voice import Voice
 from mixwell.schemas.base import Estimate
-from mixwell.schemas.results import Check, Cost, FitSummary, Health
+from mixwell.schemas.results import Check, Cost, FitSummary, Health, Parameter
 from mixwell.schemas.scenarios import ScenarioSummary
 
 
@@ -188,3 +188,33 @@ def test_a_doubt_about_one_channel_leaves_the_others_findings():
 
     assert "`tv` added the most" in text
     assert "Do not change `radio`" in text and "Spend less" not in text
+
+
+def test_a_fit_with_no_channels_opens_with_its_controls():
+    summary = fit(model={"likelihood": "poisson"})
+    slope = Parameter(name="control", term="arm=drug", sd=0.1, **estimate(-0.3, 0.2))
+    level = slope.model_copy(update={"name": "intercept", "term": None})
+    table = opening(summary.model_copy(update={"parameters": [level, slope]})).table
+
+    assert "log scale" in table.heads[1]
+    assert [[cell.text for cell in row] for row in table.rows] == [
+        ["arm=drug", "\N{MINUS SIGN}0.300"]
+    ]
+
+
+def measured(summary, evidence):
+    rows = [row.model_copy(update={"evidence": evidence}) for row in summary.channels]
+    return summary.model_copy(update={"channels": rows})
+
+
+def test_no_figure_is_precise_while_the_baseline_is_implausible():
+    for check, expected in (("r", "Precise"), ("baseline", "Rough")):
+        summary = measured(fit("review", check=check, tv=(500, 50)), 0.99)
+        assert rating(summary.channels[0], summary) == expected
+
+
+def test_an_assumed_figure_is_not_said_to_be_probably_below_break_even():
+    summary = fit(tv=(60, 100), radio=(300, 100))
+
+    assert "probably below break-even" in told(measured(summary, 0.9))
+    assert "below break-even" not in told(measured(summary, 0.2))

@@ -50,7 +50,7 @@ def print_opening(opening: Opening) -> None:
     if opening.table.rows:
         say()
         print_table(opening.table)
-    say(f"Ranges are {level(settled(opening.interval))} intervals.", "dim")
+        say(f"Ranges are {level(settled(opening.interval))} intervals.", "dim")
     say()
 
 

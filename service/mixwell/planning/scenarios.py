@@ -49,7 +49,7 @@ def prepare_scenario(request: ScenarioRequest, sources: Sources) -> Scenario:
     changed = with_changes(situation, changed, request, findings)
     if beyond := np.array(changed.channels)[situation.extrapolated(changed)].tolist():
         message = (
-            f"The mean active period of {listed(beyond)} is larger than any that the fit saw, "
+            f"This scenario runs {listed(beyond)} higher, on average, than the fit ever saw, "
             "so the result rests on the model's shape and not on data."
         )
         findings.warn("extrapolated", message)

@@ -29,8 +29,9 @@ def rating(row: ChannelResult, fit: FitSummary) -> str:
     if row.is_assumed:
         return ASSUMED
     is_flagged = any(
-        row.channel in check.channels and check.verdict != "pass" and check.name not in _HARMLESS
+        row.channel in check.channels or check.name == "baseline"
         for check in fit.health.checks
+        if check.verdict != "pass" and check.name not in _HARMLESS
     )
     repaid = (Voice.of(fit).break_even or 0) * (row.spend or 0)
     is_wide = _width(row) > max(abs(row.contribution.mean), repaid / 2)
@@ -78,7 +79,9 @@ def _move(rows: list[ChannelResult], voice: Voice) -> str:
     elif most.mean > settled(best.roi).upper:
         verdict = "That rests on returns which grow with spend, so move it in small steps."
     else:
-        same_cost = "That" if voice.currency else "If their units cost the same, that"
+        same_cost = (
+            "That" if voice.currency or voice.in_money else "If their units cost the same, that"
+        )
         verdict = f"{same_cost} is a clear case for moving some."
     return (
         f"More of {voice.name(best.channel)} would bring {voice.returned(most)}. "
@@ -99,7 +102,7 @@ def _resize(rows: list[ChannelResult], voice: Voice) -> str:
 
 def _test(loose: list[ChannelResult], voice: Voice) -> list[str]:
     return [
-        f"Run an experiment on {voice.name(row.channel)} first, where the most is unknown: it "
+        f"Consider an experiment on {voice.name(row.channel)}, where the most is unknown: it "
         f"brought anywhere from {span(row.contribution, voice.outcome_currency)}."
         for row in sorted(loose, key=_width)[-1:]
     ]

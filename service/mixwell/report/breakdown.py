@@ -23,6 +23,8 @@ from mixwell.store.outputs import Outputs
 
 _MOST_STEPS = {"control": 3, "channel": 6}
 _MOST_COLUMNS, _MOST_ROWS = 6, 24
+_UNNAMED = {kind: f"the {kind}" for kind in ("level", "trend", "season")}
+_UNNAMED |= {"holiday": "holidays", "unexplained": "what is unexplained"}
 
 
 def breakdown_opening(summary: BreakdownSummary, fit: FitSummary | None) -> Opening:
@@ -31,8 +33,11 @@ def breakdown_opening(summary: BreakdownSummary, fit: FitSummary | None) -> Open
     if summary.total and fit:
         found.append(total_finding(summary.total, fit, summary.request.interval))
     if not against and (others := _largest(summary.parts, voice, ("channel", "level"))):
-        found.append(f"Beside the level and the channels, the largest parts are {others}.")
+        channels = " and the channels" * any(part.kind == "channel" for part in summary.parts)
+        found.append(f"Beside the level{channels}, the most is due to {others}.")
     found.append(category_finding(summary.categories, voice))
+    if by := summary.request.by:
+        found.append(f"These figures are of the whole window. The report's charts go by {by}.")
     table = _part_table(against.due_to if against else summary.parts, voice)
     return resting_on(fit, summary, [finding for finding in found if finding], table)
 
@@ -61,7 +66,12 @@ def _change(summary: BreakdownSummary, against: Against, voice: Voice) -> list[s
 
 def _largest(parts: Sequence[PartResult], voice: Voice, but: tuple[str, ...] = ()) -> str:
     by_size = [part for part in noticeable(parts) if part.kind not in but]
-    return joined([f"`{part_name(own, voice)}` at {voice.estimate(own)}" for own in by_size[:3]])
+    return joined(
+        [
+            f"{_UNNAMED.get(own.kind) or f'`{part_name(own, voice)}`'} at {voice.estimate(own)}"
+            for own in by_size[:3]
+        ]
+    )
 
 
 def _part_table(parts: Sequence[PartResult], voice: Voice) -> Table:
@@ -95,7 +105,7 @@ def breakdown_report(outputs: Outputs) -> Report:
         sections.append(Section("The change", [chart, Listing("In figures", ranges, first.table)]))
     caption = (
         "The level is what ordinary periods would bring with no channel. A control counts from "
-        "zero if that is its lowest value, and else from its mean."
+        "zero if that is its lowest value, and else from its mean or its usual category."
     )
     spec = waterfall_chart(summary.parts, "Actual", voice, _MOST_STEPS, vega.WIDTH)
     parts = [

@@ -61,7 +61,7 @@ def _assumed(summary: Answer) -> list[str]:
     if not (count := sum(own.basis not in ("plan", "cost") for own in summary.assumptions)):
         return []
     return [
-        f"The future values of {counted(count, 'column')} are assumed from the past. To change "
+        f"Future values are assumed from the past in {counted(count, 'column')}. To change "
         "them, edit the table `future` and send it back as a plan."
     ]
 

@@ -30,8 +30,8 @@ def experiment_opening(summary: ExperimentSummary, fit: FitSummary | None) -> Op
         f"of the {voice.effort}, and running it should cost {voice.result(first.cost)}.{caution}",
         f"Its standard error would be about {voice.result(first.standard_error)}, so it could find "
         f"a lift of {voice.result(first.smallest_effect)}. The fit expects "
-        f"{voice.estimate(first.expected_lift, summary.request.interval)}, which gives it a "
-        f"{chance(first.power)} chance of finding an effect.",
+        f"{voice.estimate(first.expected_lift, summary.request.interval)}, so the chance of "
+        f"finding an effect is {chance(first.power)}.",
     ]
     if not first.value:
         found[0] = (
@@ -39,8 +39,9 @@ def experiment_opening(summary: ExperimentSummary, fit: FitSummary | None) -> Op
             f"The one that would teach most is of {voice.name(first.channel)}: "
             f"{_change(first, voice)}."
         )
-    if others := [voice.label(test.channel) for test in tests[1:] if test.value > test.cost]:
-        found.append(f"Among the other tests, the value exceeds the cost for {named(others)}.")
+    least = first.value / 10
+    if others := [voice.label(own.channel) for own in tests[1:] if own.value - own.cost > least]:
+        found.append(f"A test of {named(others)} would also be worth its cost.")
     if first.method == "forecast":
         found.append(
             "With no controls, whatever else happens during the test is mistaken for its effect. "

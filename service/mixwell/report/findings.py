@@ -127,6 +127,10 @@ def _break_even(every: list[ChannelResult], voice: Voice) -> str:
         return ""
     short = [name for name, roi in rois.items() if roi.upper < needed]
     likely = [name for name, roi in rois.items() if roi.mean < needed <= roi.upper]
+    assumed = {voice.label(row.channel) for row in every if row.is_assumed}
+    if likely and not short and assumed.issuperset(likely):
+        return ""
+    likely = [name for name in likely if name not in assumed]
     if not (short or likely):
         unsure = sum(roi.lower <= needed for roi in rois.values())
         doubt = f" For {unsure} of {len(rois)}, the interval reaches under it." * bool(unsure)

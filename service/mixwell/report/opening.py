@@ -46,7 +46,7 @@ def fit_opening(summary: FitSummary, _: None = None) -> Opening:
         "Every health check passed.",
         _concerns(summary.health) + about_data,
         refresh_findings(summary) + fit_findings(summary),
-        tables.channel_table(summary),
+        tables.channel_table(summary) if summary.channels else tables.control_table(summary),
         summary.request.interval,
     )
 

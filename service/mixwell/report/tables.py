@@ -113,6 +113,19 @@ def parameter_table(summary: FitSummary) -> Table:
     )
 
 
+def control_table(summary: FitSummary) -> Table:
+    """What a fit with no channels has to tell."""
+    rows = [row for row in summary.parameters if row.name == "control"]
+    is_log = getattr(summary.request.model, "is_multiplicative", False)
+    slopes = [Estimate(mean=row.mean, lower=row.lower, upper=row.upper) for row in rows]
+    return Table.of(
+        {
+            "Control": [row.term or "" for row in rows],
+            "Effect of one unit" + ", on the log scale" * is_log: list(map(estimated, slopes)),
+        }
+    )
+
+
 def error_columns(rows: Sequence[Mapping[str, float | None]]) -> dict[str, list[str]]:
     fits = [row.get("r2") for row in rows]
     return {

@@ -48,8 +48,8 @@ def feedback_check(fitted: FittedRows, is_allowed_for: bool) -> Check:
     concerns = about(
         names,
         "The exposure of {} follows earlier results, and this model cannot tell that from an "
-        "effect. Do not rely on its ROI. The `bayes` family can, with a time column and its "
-        "`autocorrelation` left on.",
+        "effect. Do not rely on its ROI. To allow for it, fit again with a time column (1, 2, 3 "
+        "will do), the `bayes` family and its default `autocorrelation`.",
     )
     fine = "Exposure does not follow earlier results."
     return judged("future_exposure", scores.max(), fine, concerns, names)

@@ -261,7 +261,8 @@ def _plan_table(situation: Situation, found: Found) -> pl.DataFrame:
 def _warnings(channels: list[AllocatedChannel]) -> list[Problem]:
     beyond = [own.channel for own in channels if own.extrapolated]
     message = (
-        f"In this plan the mean active period of {listed(beyond)} is larger than any that the fit "
-        "saw in that group. Lower its upper bound or, for whole visits, ask for `visits`."
+        f"This plan runs {listed(beyond)} higher, on average, than the fit ever saw, so "
+        "that gain rests on the model's shape and not on data. Lower its upper bound or, for whole "
+        "visits, ask for `visits`."
     )
     return [Problem(code="extrapolated", message=message)] if beyond else []
