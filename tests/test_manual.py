@@ -80,6 +80,10 @@ def test_the_marketing_tutorial_finds_the_useless_channel_and_cuts_it(tmp_path, 
     assert (tmp_path / "revenue.csv").read_text() == (ROOT / "examples/revenue.csv").read_text()
     assert "cannot tell the contribution of `tv`" in printed
     assert "Cut `tv`" in printed
+    measured = re.search(r"Measured: (.*?)\. No probe", printed)[1]
+    assert "`radio`" in measured and "`print`" in measured
+    assert "The best test is of" in printed
+    assert "The lift tests agree with the data" in (tmp_path / "report.html").read_text()
     assert "Error in each fold" in (tmp_path / "comparison.html").read_text()
     assert "Why this split" in (tmp_path / "allocation.html").read_text()
 
@@ -91,6 +95,7 @@ def test_the_monday_tutorial_goes_from_raw_exports_to_a_refreshed_batch(clone, s
     channels = pl.read_csv(clone / "monday/tables/channels.csv")
     assert channels["split"].unique().sort().to_list() == ["boots", "sandals", "trainers"]
     assert channels["roi"].to_list() == pytest.approx([3, 1.5] * 3, rel=0.35)
+    assert "best_frequency" not in channels.columns
     fits = pl.read_csv(clone / "monday/tables/fits.csv")
     assert fits["forecast"].to_list() == pytest.approx(fits["actual"].to_list(), rel=0.05)
     assert "Since the last fit" in (clone / "monday/boots.html").read_text()
