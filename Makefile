@@ -26,7 +26,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# `make bench ONLY="counts forest"` runs some of them.
+# `make bench ONLY="speed forest"` runs some of them.
 bench: $(READY)
 	$(BIN)/mixwell setup
 	$(BIN)/python -m benchmarks $(ONLY)

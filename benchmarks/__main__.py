@@ -1,4 +1,4 @@
-"""Runs the named benchmarks, or all of them: `python -m benchmarks counts forest`."""
+"""Runs the named benchmarks, or all of them: `python -m benchmarks speed forest`."""
 
 import importlib
 import os
