@@ -19,6 +19,7 @@ from mixwell_workers.forest.frame import Frame
 from mixwell_workers.forest.shapes import ShapeRanges, Shapes
 from mixwell_workers.regression.baseline import Baseline, Terms, calendar_terms, control_sd
 from mixwell_workers.regression.evidence import evidence
+from mixwell_workers.regression.jumps import Jumps
 from mixwell_workers.regression.landmarks import Landmarks
 from mixwell_workers.regression.lifts import Lifts
 from mixwell_workers.regression.media import PER_CHANNEL, RETENTION, Media, Medium
@@ -175,8 +176,9 @@ class SmoothStage:
         """Also gives the evidence for each channel."""
         landmarks, media = self.landmarks, self.landmarks.media
         normals = landmarks.draws(random, count)
-        sizes, shapes = media.sizes(normals), self._shapes(normals)
-        values, per_size = media.at(sizes, media.shapes(normals))
+        sizes, drawn = media.sizes(normals), media.shapes(normals)
+        Jumps(landmarks, media.total(normals), np.zeros(count)).move(sizes, drawn, random)
+        (values, per_size), shapes = media.at(sizes, drawn), self._in_periods(drawn)
         baseline = landmarks.baseline(values, random, slice(-1, None))
         at_typical = self.frame.curve(np.ones_like(sizes), shapes.bend, shapes.slope)
         smooth = Smooth(
@@ -200,7 +202,10 @@ class SmoothStage:
         return self.seen.group_means(left)[:, None]
 
     def _shapes(self, normals: Floats) -> Shapes:
-        retention, delay, bend, slope = self.pilot.media.shapes(normals)[:4]
+        return self._in_periods(self.pilot.media.shapes(normals))
+
+    def _in_periods(self, shapes: Floats) -> Shapes:
+        retention, delay, bend, slope = shapes[:4]
         return Shapes(retention, bend, delay * (self.frame.max_lag - 1), slope)
 
     @cached_property

@@ -7,7 +7,7 @@ shapes from all over the prior, so the modes get their right weights wherever th
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, ndtr, ndtri, softmax
+from scipy.special import ndtr, ndtri, softmax
 
 from mixwell.panel.panel import Floats
 from mixwell_workers.regression.landmarks import Landmarks
@@ -64,8 +64,7 @@ class _Channel:
         typical = np.median(shape, axis=1, keepdims=True)
         evidence = self._conditional(self._placed(typical, centres), pooled=True)[2]
         chance = (1 - EVENLY_SPREAD) * softmax(evidence) + EVENLY_SPREAD / len(evidence)
-        laws = zip(prior.laws[:2], shape, strict=False)
-        places = np.array([ndtr(law.score(logit(value))) for law, value in laws if law])
+        places = ndtr(prior.timing_scores(shape))
         cell = np.ravel_multi_index(tuple((places * GRID).astype(int)), GRID[:, 0], mode="clip")
         standing = self._weight(size, self._conditional(shape)[2]) - np.log(chance[cell])
         for _ in range(SWEEPS):

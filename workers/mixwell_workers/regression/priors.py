@@ -99,3 +99,10 @@ class ShapePrior:
         lowest, highest = self.retention_range
         retention = lowest + (highest - lowest) * expit(free[0])
         return np.array([retention, expit(free[1]), *np.exp(np.clip(free[2:], -30, 30))])
+
+    def timing_scores(self, shapes: Floats) -> Floats:
+        """[retention or delay, draw] The reverse of `at`, for a channel that has both."""
+        lowest, highest = self.retention_range
+        parts = np.array([(shapes[0] - lowest) / (highest - lowest + 1e-300), shapes[1]])
+        pairs = zip(self.laws, logit(parts.clip(0, 1)), strict=False)
+        return np.array([law.score(value) for law, value in pairs if law])
