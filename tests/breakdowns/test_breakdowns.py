@@ -200,3 +200,14 @@ def test_the_published_forest_shares_out_what_its_trees_found():
     ]
     assert np.corrcoef(parts.filter(term="price")["mean"], table["price"])[0, 1] < -0.8
     assert np.ptp(parts.filter(kind="level")["mean"].to_numpy()) < 1e-6
+
+
+def test_a_text_counts_from_its_usual_category_and_not_from_a_rare_one_that_sorts_first(family):
+    table = shops().with_columns(pl.col("promotion").replace({"yes": "clearance"}))
+    columns = {"target": "sales", "time": "week", "group": "geo", "channels": ["tv", "radio"]}
+    columns |= {"organic": ["mail"], "controls": ["price", "promotion"]}
+    parts = fit(table, columns, family, holidays="DE").summary.parts
+
+    [found] = [part.mean for part in parts if part.term == "promotion"]
+    promoted = table.drop_nulls("sales").filter(promotion="clearance").height
+    assert found == pytest.approx(PROMOTION * promoted, rel=0.2)

@@ -27,8 +27,13 @@ Parts = dict[Part, Floats]
 
 def with_usual_controls(panel: Panel) -> Panel:
     """A control whose lowest value is zero, like a flag or a markdown, is absent. Any other, like
-    a price, is at its group's mean."""
+    a price, is at its group's mean. A text is its first category, unless another is over twice as
+    common, as `none` is beside the names of rare events."""
     means = panel.group_means(panel.controls) * (panel.controls.min(axis=0) != 0)
+    for column in {term.column for term in panel.control_terms if term.level is not None}:
+        own = np.flatnonzero([term.column == column for term in panel.control_terms])
+        shares = panel.controls[:, own].mean(axis=0)
+        means[:, own[shares.argmax()]] = shares.max() > 2 * (1 - shares.sum())
     return replace(panel, controls=means[panel.group])
 
 
