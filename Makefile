@@ -14,7 +14,7 @@ serve: $(READY)
 
 test: lint
 	$(BIN)/mixwell setup
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-slow: $(READY)
 	$(BIN)/mixwell setup

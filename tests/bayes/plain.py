@@ -31,9 +31,11 @@ def weibull(delay, half_life, lags):
         return stats.weibull_min(shape, scale=mode / (1 - 1 / shape) ** (1 / shape))
 
     def left(shape):
-        return law(shape).pdf(mode + half_life) / law(shape).pdf(mode) - 0.5
+        """The log of the density a half-life after its mode, over half of that at the mode."""
+        ratio = 1 + half_life / mode
+        return (shape - 1) * (np.log(ratio) - (ratio**shape - 1) / shape) - np.log(0.5)
 
-    below = law(brentq(left, 1 + 1e-9, 100)).cdf
+    below = law(brentq(left, 1, 1 + 2 / np.log1p(half_life / mode), xtol=1e-15)).cdf
     return np.diff(below(np.arange(lags + 1))) / (below(delay + 1) - below(delay))
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mixwell.models.kernels import KERNELS
 from mixwell.schemas.columns import Columns
 from mixwell_workers.features.lags import Timeline
-from tests.bayes.plain import exposure_before
+from tests.bayes.plain import before
 from tests.support.panels import assemble
 
 
@@ -20,9 +20,8 @@ def test_lags_follow_time_through_gaps_and_never_cross_groups(groups, max_lag):
     )
     columns = Columns(target="screens", time="week", group="site", channels=["visits"])
     panel = assemble(table, columns)[0].with_steady_history(max_lag)
-    expected = [
-        [exposure_before(panel, row, 0, lag) for lag in range(max_lag)] for row in range(len(panel))
-    ]
+    given = panel, panel.exposure[:, 0], panel.history[:, 0]
+    expected = [[before(*given, row, lag) for lag in range(max_lag)] for row in range(len(panel))]
     assert Timeline.of(panel, max_lag).lagged(0).tolist() == expected
 
 

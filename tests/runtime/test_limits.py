@@ -19,9 +19,11 @@ def another_worker(service, **settings):
     service.worker.terminate()
     service.worker.wait()
     worker = service.start_worker(**settings)
-    yield worker
-    assert worker.poll() is None
-    worker.kill()
+    try:
+        yield worker
+        assert worker.poll() is None
+    finally:
+        worker.kill()
 
 
 def cancel(service, job_id):
@@ -82,7 +84,7 @@ def test_a_job_that_is_cancelled_in_the_queue_never_starts(service):
 @pytest.mark.parametrize(
     ("setting", "code", "words"),
     [
-        ({"MIXWELL_JOB_TIMEOUT_SECONDS": "2"}, "timed_out", "out of time: the limit is 2 seconds"),
+        ({"MIXWELL_JOB_TIMEOUT_SECONDS": "5"}, "timed_out", "out of time: the limit is 5 seconds"),
         ({"MIXWELL_JOB_MEMORY_MB": "300"}, "out_of_memory", "out of memory: the limit is 300 MB"),
     ],
 )

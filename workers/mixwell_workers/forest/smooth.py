@@ -96,7 +96,7 @@ class SmoothStage:
         precision = scale if frame.counts else baseline.precision
         baseline = replace(baseline, target=target - target.mean(), precision=precision)
         noise = Noise(True, heavy_tails=not frame.counts, by_group=not frame.counts)
-        lifts = Lifts(panel, seen_whole(panel, list(tests)))
+        lifts = Lifts(panel, seen_whole(panel, list(tests)), seen_only=True)
         pilot = Pilot.guessed(baseline, _media(lifts, frame, ranges, target.std()), noise)
         pooled = learn_pooled(pilot, seen, effort)
         adstock = Adstock.of(panel, frame, panel.observed)
@@ -233,7 +233,7 @@ class SmoothStage:
 
 def _media(lifts: Lifts, frame: Frame, ranges: ShapeRanges, spread: float) -> Media:
     panel, seen, channels = lifts.whole, lifts.whole.observed, []
-    unit, worth = frame.exposure_unit(panel), frame.scale(panel) * panel.value * seen
+    unit, worth = frame.exposure_unit(panel), frame.scale(panel) * panel.value
     worth /= np.abs(panel.target[seen]) @ panel.value[seen] or 1
     for index, lagged in enumerate(lifts.lagged(lambda arm: Timeline.of(arm, frame.max_lag))):
         lagged /= unit[lifts.rows(index), index, None]

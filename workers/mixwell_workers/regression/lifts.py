@@ -33,6 +33,8 @@ class Measurements:
 class Lifts:
     whole: Panel
     tests: list[LiftTest]
+    seen_only: bool = False
+    """Whether to leave out the rows that have no target."""
 
     @cached_property
     def tested(self) -> list[Ints]:
@@ -55,7 +57,7 @@ class Lifts:
 
     def once(self, channel: int, weights: Floats) -> Floats:
         """[its row] Weights of the panel's rows, with none for the other arms."""
-        return weights[self.rows(channel)] * (np.arange(len(self.rows(channel))) < len(weights))
+        return weights[self.rows(channel)] * (np.arange(len(self.rows(channel))) < len(self._order))
 
     def additive(self, worth: Floats) -> Measurements:
         """`worth` [row] is what an effect of 1 adds to a lift."""
@@ -88,10 +90,13 @@ class Lifts:
         return self._measurements(all_slopes, lifts)
 
     def _measurements(self, slopes: list[Floats], lifts: list[float]) -> Measurements:
-        errors, place = [test.standard_error for test in self.tests], np.argsort(self._order)
+        errors, place = (
+            [test.standard_error for test in self.tests],
+            self.whole.observed.cumsum() - 1,
+        )
         by_channel = []
         for channel in range(len(self.whole.channels)):
-            weights, first = np.zeros((len(errors), len(self.rows(channel)))), len(place)
+            weights, first = np.zeros((len(errors), len(self.rows(channel)))), len(self._order)
             for at in self._of(channel):
                 own = weights[at, place[self.tested[at]]] = slopes[at] / errors[at]
                 weights[at, first : first + len(own)] = -own
@@ -105,4 +110,5 @@ class Lifts:
 
     @cached_property
     def _order(self) -> Ints:
-        return np.argsort(~self.whole.observed, kind="stable")
+        seen = self.whole.observed
+        return np.flatnonzero(seen) if self.seen_only else np.argsort(~seen, kind="stable")
