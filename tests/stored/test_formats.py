@@ -17,23 +17,40 @@ FOLDERS = sorted(Path(__file__).parent.glob("v*"))
 def old(request, tmp_path_factory):
     folder = shutil.copytree(request.param, tmp_path_factory.mktemp("stored") / "data")
     with local_stack(folder) as url, Api(url) as api:
+        api.jobs = api.read("/v1/jobs")["items"]
         yield api
 
 
 @pytest.fixture(params=["bayes", "forest"])
 def fit_id(request, old):
-    fits = [job["id"] for job in old.read("/v1/jobs", kind="fit")["items"]]
+    fits = [job["id"] for job in old.jobs if job["kind"] == "fit" and not job["name"]]
     (found,) = (
         one for one in fits if old.result(one)["request"]["model"]["family"] == request.param
     )
     return found
 
 
-def test_the_dataset_opens_whole(old):
-    (dataset,) = old.read("/v1/datasets")["items"]
-    assert (
-        len(old.read(f"/v1/datasets/{dataset['id']}/data", format="json")) == dataset["rows"] == 120
-    )
+def test_datasets_open_whole(old):
+    datasets = old.read("/v1/datasets")["items"]
+    rows = [len(old.read(f"/v1/datasets/{own['id']}/data", format="json")) for own in datasets]
+    assert rows == [own["rows"] for own in datasets] and rows[-1] == 120
+
+
+def test_every_stored_job_has_its_summary_and_its_report(old):
+    for job in old.jobs:
+        assert old.result(job["id"])["kind"] == job["kind"]
+        if job["kind"] != "simulation":
+            report = old.get(f"/v1/jobs/{job['id']}/report").raise_for_status()
+            assert "<svg" in report.text or job["kind"] == "batch"
+
+
+@pytest.mark.parametrize("old", FOLDERS[1:], indirect=True, ids=lambda folder: folder.name)
+def test_a_stored_scenario_comes_out_the_same_again(old):
+    stored = [job for job in old.jobs if job["kind"] == "scenario"]
+    assert len(stored) == 4
+    for job in stored:
+        again = old.result(old.run("scenarios", job["request"]))
+        assert again["total"] == pytest.approx(old.result(job["id"])["total"], rel=1e-4)
 
 
 def test_a_scenario_on_a_stored_fit_agrees_with_what_was_stored(old, fit_id):
@@ -45,12 +62,6 @@ def test_a_scenario_on_a_stored_fit_agrees_with_what_was_stored(old, fit_id):
     assert scenario["total"]["mean"] == pytest.approx(fitted - contribution, rel=0.01)
 
 
-def test_a_stored_fit_gets_its_report(old, fit_id):
-    report = old.get(f"/v1/jobs/{fit_id}/report")
-    assert report.status_code == 200
-    assert "<svg" in report.text
-
-
 # What version 1 itself gave: the ends of the forecast's total, and the allocation's gain.
 RELEASED = {
     "bayes": (5129688.048, 6873602.043, 997910.770),
@@ -58,6 +69,7 @@ RELEASED = {
 }
 
 
+@pytest.mark.parametrize("old", FOLDERS[:1], indirect=True, ids=lambda folder: folder.name)
 def test_a_stored_fit_gives_the_forecast_and_the_advice_that_it_gave(old, fit_id):
     request = old.result(fit_id)["request"]
     table = pl.DataFrame(old.read(f"/v1/datasets/{request['dataset_id']}/data", format="json"))
