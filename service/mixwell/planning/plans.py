@@ -97,8 +97,7 @@ def _check_values(roles: Roles, columns: Columns, levels: dict[str, list[str]]) 
 def _check_impressions(columns: Columns, past: Panel, plan: Panel, findings: Findings) -> None:
     """A frequency that is raised alone, in a plan with every column, adds impressions for free."""
     for index, channel in enumerate(columns.all_channels):
-        paid = past.spend[:, index] > 0
-        if not (channel.frequency and channel.spend and paid.any()):
+        if not (channel.frequency and channel.spend and (paid := past.spend[:, index] > 0).any()):
             continue
         best_rate = np.quantile(past.impressions[paid, index] / past.spend[paid, index], 0.95)
         if plan.impressions[:, index].sum() > 1.01 * best_rate * plan.spend[:, index].sum():
