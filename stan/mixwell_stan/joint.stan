@@ -47,6 +47,9 @@ transformed parameters {
   array[C * random_slopes] vector[G] group_coefficient;
   // Worked out here because the quantities above need the same row-by-row terms.
   real log_density = 0;
+  real surrogate_fit = 0;
+  // A straight channel is slopes on its lags, after the controls'.
+  vector[K] design_slopes = rep_vector(0, K);
   {
     vector[1 + P + C] linear = linear_estimate + linear_root * whitened;
     slopes = linear[2 : P + 1];
@@ -54,40 +57,19 @@ transformed parameters {
     #include joint_parts/media.stan
     #include joint_parts/intercepts.stan
 
-    // A negative binomial is stated in log(mean / dispersion).
-    real shift = overdispersed ? log(dispersion[1]) : 0;
-    vector[G] group_part = level - from_rows - shift;
-    vector[N] link = group_part[group] + design * design_slopes[1 : row_by_row];
-    if (dated) {
-      vector[dates] calendar = date_design * date_slopes;
-      link = link + calendar[date];
-    }
-    for (c in 1 : C) {
-      if (patterns && !curved_slot[c]) {
-        int first = first_column[c];
-        vector[patterns] straight_media = pattern_design * design_slopes[first : first + L - 1];
-        link = link + straight_media[pattern[c]];
-      }
-    }
-    if (curved) {
-      link = link + curved_media;
-    }
-    if (has_size) {
-      link = link + log_size;
-    }
-
-    if (learns && overdispersed) {
-      log_density += negative_binomial_fit(observed, link, dispersion[1], distinct, occurrences,
-                                           ones);
+    if (uses_surrogate) {
+      #include joint_parts/surrogate.stan
+      log_density += surrogate_fit;
     } else if (learns) {
-      log_density += poisson_fit(observed, link);
-    }
-    for (t in 1 : tests) {
-      int from = test_end[t] + 1;
-      int to = test_end[t + 1];
-      real gained = events_gained(link[tested_row[from : to]] + shift, test_change[from : to],
-                                  tested_value[from : to]);
-      log_density += normal_lpdf(lift[t] | gained, lift_error[t]);
+      #include joint_parts/rows.stan
+      log_density += rows_fit;
+      for (t in 1 : tests) {
+        int from = test_end[t] + 1;
+        int to = test_end[t + 1];
+        real gained = events_gained(link[tested_row[from : to]] + shift, test_change[from : to],
+                                    tested_value[from : to]);
+        log_density += normal_lpdf(lift[t] | gained, lift_error[t]);
+      }
     }
     log_density += -0.5 * dot_self(slope_prior_root * (slopes - slope_prior_mean));
   }
@@ -97,4 +79,15 @@ model {
   target += log_density;
   group_sd ~ student_t(group_sd_prior[1], group_sd_prior[2], group_sd_prior[3]);
   dispersion ~ lognormal(dispersion_prior[1], dispersion_prior[2]);
+}
+generated quantities {
+  // The importance weight that turns the surrogate's draws into the model's.
+  real log_weight = 0;
+  if (uses_surrogate) {
+    vector[G] group_level = group_intercept + group_design * slopes[P - fixed + 1 : P];
+    vector[dated] date_slopes = slopes[varying + 1 : varying + dated];
+    vector[0] curved_media;
+    #include joint_parts/rows.stan
+    log_weight = rows_fit - surrogate_fit;
+  }
 }

@@ -1,6 +1,6 @@
-/** The Poisson log likelihood, up to a constant. */
-real poisson_fit(data vector counts, vector log_mean) {
-  return dot_product(counts, log_mean) - sum(exp(log_mean));
+/** The Poisson log likelihood, up to a constant. Each count is the total of so many like rows. */
+real poisson_fit(data vector counts, data vector like_rows, vector log_mean) {
+  return dot_product(counts, log_mean) - dot_product(like_rows, exp(log_mean));
 }
 
 /**
@@ -8,12 +8,13 @@ real poisson_fit(data vector counts, vector log_mean) {
  *
  * Its gamma functions depend only on how often each count occurs, so they stay out of the rows.
  */
-real negative_binomial_fit(data vector counts, vector log_odds, real dispersion,
-                           data vector distinct, data vector occurrences, data vector ones) {
+real negative_binomial_fit(data vector counts, data vector like_rows, vector log_odds,
+                           real dispersion, data vector distinct, data vector occurrences,
+                           data vector ones) {
   // With a plain 1, stanc would call log1p_exp, which is not vectorised.
   vector[rows(counts)] log_total = log(ones + exp(log_odds));
   return dot_product(counts, log_odds) - dot_product(counts, log_total)
-         - dispersion * sum(log_total)
+         - dispersion * dot_product(like_rows, log_total)
          + dot_product(occurrences, lgamma(distinct + dispersion) - lgamma(dispersion));
 }
 

@@ -49,6 +49,17 @@ vector[tested_rows] tested_value;
 vector[tests] lift;
 vector<lower=0>[tests] lift_error;
 
+// The surrogate likelihood: merged rows, of which the first are the groups, and a quadratic in slopes.
+int<lower=0, upper=1> uses_surrogate;
+int<lower=0> merged;
+vector[merged] merged_counts;
+vector[merged] merged_rows;
+vector[merged] merged_offset;
+int<lower=0> within;
+real within_constant;
+vector[within] within_score;
+array[within] vector[within] within_columns;
+
 // Priors.
 vector[N] share_weight;
 int<lower=0, upper=1> prior_on_mean_level;

@@ -1,5 +1,6 @@
 vector[L] lags = linspaced_vector(L, 0, L - 1);
 vector[N] ones = ones_vector(N);
+vector[merged] merged_ones = ones_vector(merged);
 
 // A channel with one straight-line effect is just more columns of the design. The others are
 // curved, and worked out row by row.
@@ -59,4 +60,5 @@ for (c in 1 : C) {
 matrix[dates, dated] date_design = as_columns(date_columns, dates);
 matrix[G, dated] date_means = group_means(date_design[date], row_weight, group, G);
 matrix[G, fixed] group_design = as_columns(group_columns, G);
+matrix[within, within] within_information = as_columns(within_columns, within);
 int has_size = max(abs(log_size)) > 0;

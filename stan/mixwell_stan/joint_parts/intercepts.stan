@@ -18,4 +18,5 @@ log_density += normal_lpdf(prior_on_mean_level ? mean_level : intercept | interc
 vector[G] expected_level = intercept + from_rows + from_groups;
 vector[G] level = pooled(level_deviate, level_estimate, level_precision, expected_level, level_sd);
 log_density += pooled_density(level, level_precision, expected_level, level_sd);
-group_intercept = level - from_rows - from_groups;
+vector[G] group_level = level - from_rows;
+group_intercept = group_level - from_groups;

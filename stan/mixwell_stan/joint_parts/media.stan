@@ -1,5 +1,4 @@
-// What the channels add to the link. A straight one is slopes on its lags, after the controls'.
-vector[K] design_slopes = rep_vector(0, K);
+// What the channels add to the link.
 vector[curved ? N : 0] curved_media = rep_vector(0, curved ? N : 0);
 // In each tested row, what the channels add over the test's other arm.
 vector[tested_rows] test_change = rep_vector(0, tested_rows);

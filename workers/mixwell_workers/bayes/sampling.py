@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from cmdstanpy import CmdStanModel
+from scipy.special import softmax
 
 from mixwell.models.resolved import ResolvedBayes
 from mixwell.panel.panel import Floats
@@ -20,6 +21,8 @@ from mixwell_workers.work import Workspace
 AMPLE_ESS = 1000
 # The acceptance rate that each attempt aims at. Higher means smaller steps.
 ACCEPTANCE = (0.7, 0.92, 0.99)
+# A surrogate is given up if its log weights vary more than this, which wastes a tenth of the draws.
+UNEVEN_WEIGHTS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Program:
     """So many of the first parameters may be correlated."""
     refined: Callable[[Values], Values] = dict
     """Further steps from each draw, which must leave the posterior as it is."""
+    has_surrogate: bool = False
+    """Whether `uses_surrogate` makes it quicker, and gives each draw a `log_weight`."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,8 @@ class Sampler:
         self._random, self._workspace = random, workspace
         compiled = executable(program.name, on_wait=lambda: workspace.progress("compiling", 0.0))
         self._program = CmdStanModel(exe_file=compiled)
-        self._data = workspace.folder / "data.json"
-        self._data.write_text(json.dumps(program.data, default=lambda array: array.tolist()))
+        self._given, self._data = program.data, workspace.folder / "data.json"
+        self._write_data(program.has_surrogate)
         self._points, self._metric, self._shared = program.starts, program.metric, program.shared
         self._refined, self._done = program.refined, 0.0
 
@@ -81,11 +86,21 @@ class Sampler:
             sampled = self._attempt(attempt)
             if not sampled.has_failed:
                 break
+            self._leave_surrogate()
         return sampled
+
+    def _write_data(self, uses_surrogate: bool) -> None:
+        self._uses_surrogate = uses_surrogate
+        data = self._given | {"uses_surrogate": int(uses_surrogate)}
+        self._data.write_text(json.dumps(data, default=lambda array: array.tolist()))
+
+    def _leave_surrogate(self) -> None:
+        if self._uses_surrogate:
+            self._write_data(uses_surrogate=False)
 
     def _attempt(self, attempt: int) -> Sampled:
         plan, is_last = self._tuned(attempt), attempt == len(ACCEPTANCE)
-        values = self._refined(self._run(plan, 0.9).values)
+        values = self._draws(plan, 0.9)
         while True:
             sampled = Sampled(values, self._judge(values), attempt)
             draws = _further_draws(sampled, self._settings.max_draws)
@@ -94,8 +109,7 @@ class Sampler:
             if sampled.convergence.ess_bulk.min() < values["lp__"].size / 4:
                 plan = replace(plan, max_depth=Run.max_depth)
             steps = values["stepsize__"][:, -1].tolist()
-            more = self._run(replace(plan, warmup=0, draws=draws, step_size=steps), 0.5).values
-            more = self._refined(more)
+            more = self._draws(replace(plan, warmup=0, draws=draws, step_size=steps), 0.5)
             values = {name: np.hstack([values[name], more.pop(name)]) for name in values}
 
     def _tuned(self, attempt: int) -> Run:
@@ -106,9 +120,15 @@ class Sampler:
         plan = Run("warming up", self._metric, warmup // 6, draws, acceptance)
         pilot = self._run(replace(plan, with_gradients=True, max_depth=5 + attempt), 0.1)
         self._metric = fitted_metric(pilot, self._shared)
+        if not np.var(pilot.values.get("log_weight", 0)) < UNEVEN_WEIGHTS:
+            self._leave_surrogate()
         plan = Run("sampling", self._metric, warmup // 3, settings.draws, acceptance)
         is_short = plan.draws < min(AMPLE_ESS, settings.max_draws)
         return _frugal(plan, pilot) if attempt == 1 and is_short else plan
+
+    def _draws(self, plan: Run, part: float) -> Values:
+        values = self._run(plan, part).values
+        return self._refined(resampled(values, self._random) if self._uses_surrogate else values)
 
     def _run(self, plan: Run, part: float) -> Chains:
         """Progress moves by this part of what is left, as a further run may always follow."""
@@ -117,6 +137,15 @@ class Sampler:
         chains = run_chains(self._program, self._data, plan, self._points, seed, workspace)
         self._points = chains.last_points
         return chains
+
+
+def resampled(values: Values, random: np.random.Generator) -> Values:
+    """Each chain in its own order, with every draw as often as its weight says. Divergences stay."""
+    reached = np.cumsum(softmax(values["log_weight"], axis=1), axis=1)
+    chains, draws = reached.shape
+    wanted = (np.arange(draws) + random.random((chains, 1))) / draws * reached[:, -1:]
+    kept = np.arange(chains)[:, None], np.array(list(map(np.searchsorted, reached, wanted)))
+    return {name: own if name == "divergent__" else own[kept] for name, own in values.items()}
 
 
 def _further_draws(sampled: Sampled, most: int) -> int:

@@ -33,7 +33,7 @@ def steering_of(design: Design, cores: int = 1) -> Steering:
 def joint_program(steering: Steering, random: np.random.Generator) -> Program:
     data = stan_data(steering)
     points = [steering.start(data, random) for _ in range(steering.problem.design.model.chains)]
-    return Program("joint", data, points, *steering.metric(data))
+    return Program("joint", data, points, *steering.metric(data), has_surrogate=data["merged"] > 0)
 
 
 def sample_joint(design: Design, seed: int, workspace: Workspace) -> Posterior:

@@ -7,6 +7,7 @@ import polars as pl
 
 from mixwell_workers.bayes.design import Design
 from mixwell_workers.bayes.joint.steering import Steering
+from mixwell_workers.bayes.joint.surrogate import surrogate
 from mixwell_workers.bayes.priors import share_weights
 from mixwell_workers.bayes.shapes import StanData, channel_data
 from mixwell_workers.features.lags import Timeline
@@ -24,7 +25,8 @@ BY_ROW = (
 def stan_data(steering: Steering) -> StanData:
     design = steering.problem.design
     data = _rows(design) | _baseline(design) | _channels(design) | _tests(design)
-    return _interleaved(data | _priors(steering) | steering.data, design)
+    data |= _priors(steering) | steering.data | surrogate(steering)
+    return _interleaved(data, design)
 
 
 def _interleaved(data: StanData, design: Design) -> StanData:
@@ -50,6 +52,7 @@ def _rows(design: Design) -> StanData:
         "log_size": np.log(design.multiplier),
         "overdispersed": int(overdispersed),
         "learns": int(not design.model.prior_only),
+        "uses_surrogate": 0,
         "distinct_counts": len(distinct),
         "distinct": distinct,
         "occurrences": occurrences,

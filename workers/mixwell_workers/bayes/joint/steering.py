@@ -41,7 +41,12 @@ class Steering:
     @cached_property
     def row_weight(self) -> Floats:
         """[row] Adds up to 1 in each group."""
-        return self._precision / self._level_precision[self.problem.design.panel.group]
+        return self.precision / self.level_precision[self.problem.design.panel.group]
+
+    def centred(self, columns: Floats) -> Floats:
+        """[row, column] Less its weighted mean in each group."""
+        panel = self.problem.design.panel
+        return columns - panel.group_sums(self.row_weight[:, None] * columns)[panel.group]  # type: ignore[no-any-return]
 
     @cached_property
     def data(self) -> StanData:
@@ -52,11 +57,9 @@ class Steering:
         to_strength = (terms.var(axis=0) + 1e-8) ** (informed / 2) * to_size ** (1 - informed)
 
         # Each group's own estimate of each coefficient.
-        within = (
-            terms - design.panel.group_sums(self.row_weight[:, None] * terms)[design.panel.group]
-        )
-        precision = design.panel.group_sums(self._precision[:, None] * within**2)
-        pull = design.panel.group_sums((self._precision * self._residual)[:, None] * within)
+        within = self.centred(terms)
+        precision = design.panel.group_sums(self.precision[:, None] * within**2)
+        pull = design.panel.group_sums((self.precision * self.residual)[:, None] * within)
         by_group = estimate[first:] + pull / (precision + 1e-9)
 
         factor = np.r_[np.ones(first), to_strength]
@@ -67,9 +70,9 @@ class Steering:
         random_slopes = design.model.random_slopes
         return {
             "row_weight": self.row_weight,
-            "level_estimate": design.panel.group_sums(self.row_weight * self._response),
-            "level_precision": self._level_precision,
-            "level_variance": 1 / self._level_precision.mean(),
+            "level_estimate": design.panel.group_sums(self.row_weight * self.response),
+            "level_precision": self.level_precision,
+            "level_variance": 1 / self.level_precision.mean(),
             "group_sd_estimate": self._group_sd,
             "linear_estimate": estimate[order],
             "linear_root": np.linalg.cholesky(covariance[np.ix_(order, order)]),
@@ -111,10 +114,10 @@ class Steering:
         sd = np.r_[priors.intercept[1], 1 / np.abs(np.diag(priors.slope_root)), sizes[1]]
         ones = np.ones((len(columns), 1))
         columns = np.hstack([ones, columns - centres])
-        errors = Autoregressive(self._precision**-0.5, self.baseline.follows, 0)
+        errors = Autoregressive(self.precision**-0.5, self.baseline.follows, 0)
         own_sd = np.full((groups, 1), self._group_sd)
         model = MixedModel(self.baseline.batches, errors, columns, sd, ones, own_sd)
-        change = model.solve((self._response - columns @ mean)[:, None]).shared[:, 0]
+        change = model.solve((self.response - columns @ mean)[:, None]).shared[:, 0]
         return mean + change, model.covariance
 
     @cached_property
@@ -125,16 +128,16 @@ class Steering:
         return self.problem.pilot.terms(self.landmarks.mode) * to_size, to_size
 
     @cached_property
-    def _residual(self) -> Floats:
+    def residual(self) -> Floats:
         return self.problem.design.observed / self.baseline.means - 1
 
     @cached_property
-    def _response(self) -> Floats:
+    def response(self) -> Floats:
         """[row] The counts, linearised on the link scale."""
-        return np.log(self.baseline.means / self.problem.design.multiplier) + self._residual
+        return np.log(self.baseline.means / self.problem.design.multiplier) + self.residual
 
     @cached_property
-    def _precision(self) -> Floats:
+    def precision(self) -> Floats:
         """[row] Of that response."""
         means, dispersion = self.baseline.means, self.baseline.process.fitted.dispersion
         return (
@@ -144,8 +147,8 @@ class Steering:
         )
 
     @cached_property
-    def _level_precision(self) -> Floats:
-        return self.problem.design.panel.group_sums(self._precision)
+    def level_precision(self) -> Floats:
+        return self.problem.design.panel.group_sums(self.precision)
 
     @cached_property
     def _group_sd(self) -> float:
@@ -163,9 +166,9 @@ class Steering:
             weight = precision + 1e-9
             excess = np.cov(estimate, aweights=weight, ddof=0) - 1 / weight.mean()
             strength_sd.append(min(np.sqrt(max(excess, 0.1 / weight.mean())), 0.1))
-        reliability = self._level_precision / (self._level_precision + self._group_sd**-2)
+        reliability = self.level_precision / (self.level_precision + self._group_sd**-2)
         dispersion = self.baseline.process.fitted.dispersion
-        overdispersed = np.sum((self._precision * dispersion) ** 2)
+        overdispersed = np.sum((self.precision * dispersion) ** 2)
         is_poisson = design.model.likelihood == "poisson"
         return {
             "group_sd": (
