@@ -45,7 +45,7 @@ class Attribution:
         count = len(panel.channels)
         decomposition = Decomposition(model, panel, categories or {}, cores)
         sums = decomposition.sums(rows)
-        scales = np.vstack([np.ones(count), one_at_a_time(count, SCALES)])
+        scales = np.vstack([np.ones(count), one_at_a_time(count, SCALES)], dtype=np.float32)
         scaled = totals(model, panel, rows, scales, cores=cores)
         changes = (scaled[1:] - scaled[0]).reshape(count, len(SCALES), model.draws)
         by_group = sums.lost_by_group[:, :count].swapaxes(0, 1)

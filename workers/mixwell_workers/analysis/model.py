@@ -27,7 +27,8 @@ class Predictor(Protocol):
     def expected(self, rows: Ints, scales: Floats) -> Iterator[Floats]:
         """The mean target [row, draw], once for each line of `scales` [variant, channel].
 
-        A scale multiplies a channel in every period, its history included.
+        A scale multiplies a channel in every period, its history included. Scales in single
+        precision say that six digits will do, which is quicker.
         """
 
     def parts(self, rows: Ints, baseline: Floats) -> Parts:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from mixwell.panel.panel import Floats
 
@@ -23,16 +25,17 @@ class Convergence:
     @classmethod
     def of(cls, draws: Floats) -> Self:
         """`draws` is [quantity, chain, draw]."""
-        # ArviZ takes anything that varies by less than 1e-15 for a constant.
-        draws = draws / np.maximum(draws.std(axis=(1, 2), keepdims=True), 1e-300)
+        # ArviZ would rank each quantity three times over, one at a time.
         half = draws.shape[2] // 2
-        # R-hat needs two chains, and one chain's halves can stand in for them.
-        split = draws if draws.shape[1] > 1 else draws[..., : 2 * half].reshape(-1, 2, half)
-        return cls(
-            array_stats.ess(draws, method="bulk"),
-            array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-            np.nan_to_num(array_stats.rhat(split), nan=1.0),
+        draws = np.concatenate([draws[..., :half], draws[..., -half:]], axis=2)
+        low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+        scores = _normal_scores(draws)
+        bulk, *tails = array_stats.ess(
+            np.stack([scores, draws <= low, draws <= high]), method="mean"
         )
+        folded = _normal_scores(np.abs(draws - median))
+        r_hat = np.maximum(split_r_hat(scores), split_r_hat(folded))
+        return cls(bulk, np.minimum(*tails), np.where(np.ptp(draws, axis=(1, 2)), r_hat, 1.0))
 
     @property
     def worst_r_hat(self) -> float:
@@ -41,6 +44,15 @@ class Convergence:
     @property
     def least_ess(self) -> float:
         return float(min(self.ess_bulk.min(), self.ess_tail.min()))
+
+
+def _normal_scores(draws: Floats) -> Floats:
+    """Of each draw's rank among all of its quantity's. Ties share a rank, which may be a half."""
+    by_quantity = pl.from_numpy(draws.reshape(len(draws), -1), orient="col")
+    halves = by_quantity.select((pl.all().rank() * 2).cast(pl.Int64)).to_numpy().T
+    count = len(by_quantity)
+    scores: Floats = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    return scores[halves].reshape(draws.shape)
 
 
 def split_r_hat(draws: Floats) -> Floats:

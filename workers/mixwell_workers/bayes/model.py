@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.special import exprel
 
 from mixwell.models.saturations import effective_reach
@@ -176,18 +177,23 @@ class BayesPredictor:
             age = self.age[rows]
             pool = waiting(self.model.levels.pool, age, 1.0 * (age == self.panel.period[rows]))
             pool = pool * np.exp(np.minimum(baseline, HIGHEST_LOG_RATE))
-        curves = [self._curve(channel, rows) for channel in range(len(structure.channels))]
-        drifted = {channel: drift.level(rows) for channel, drift in self.drifts.items()}
+        dtype = scales.dtype
+        curves = [self._curve(channel, rows, dtype) for channel in range(len(structure.channels))]
+        coefficients = list(self.coefficients[:, group if self.random_slopes else 0].astype(dtype))
+        for channel, drift in self.drifts.items():
+            coefficients[channel] = coefficients[channel] + drift.level(rows)
 
         def term(channel: int, scale: float) -> Floats | float:
             if not (scale or self.unscaled):
                 return 0.0
-            coefficient = self.coefficients[channel, group if self.random_slopes else 0]
             curve = curves[channel](scale)
-            curve *= coefficient + drifted[channel] if channel in drifted else coefficient
+            curve *= coefficients[channel]
             return curve
 
         multiplier = self.multiplier[rows, None]
+        if structure.is_multiplicative:
+            # An additive baseline may dwarf a channel, so it keeps all its digits.
+            baseline, multiplier = (own.astype(dtype, copy=False) for own in (baseline, multiplier))
         for link in variant_sums(baseline, term, scales):
             if structure.is_multiplicative:
                 np.exp(np.minimum(link, HIGHEST_LOG_RATE, out=link), out=link)
@@ -209,12 +215,13 @@ class BayesPredictor:
         slopes = np.roll(self.posterior.slopes, -len(panel.control_terms), axis=0)
         return Departures(panel, calendar, lambda rows: rows.controls, slopes, self.model.movements)
 
-    def _curve(self, channel: int, rows: Ints) -> Callable[[float], Floats]:
+    def _curve(self, channel: int, rows: Ints, dtype: DTypeLike) -> Callable[[float], Floats]:
         """The channel's term [row, draw], at any scale."""
         form, shape = self.structure.channels[channel], self.posterior.shape[:, channel]
+        weights, shape = self.weights[channel].astype(dtype), shape.astype(dtype)
 
         def stock(timeline: Timeline) -> Floats:
-            lagged, weights = timeline.lagged(channel, rows), self.weights[channel]
+            lagged = timeline.lagged(channel, rows).astype(dtype, copy=False)
             if not (self.frequencies and form.typical_frequency):
                 return lagged @ weights
             frequency = self.frequencies.lagged(channel, rows)

@@ -124,5 +124,5 @@ def netcdf(fitted: Posterior, reported: list[Quantity], folder: Path) -> bytes:
     )
     if design.model.log_likelihood:
         tree["log_likelihood"] = log_likelihood(fitted)
-    tree.to_netcdf(path := folder / "draws.nc", engine="h5netcdf")
+    tree.to_netcdf(path := folder / "draws.nc", engine="netcdf4")
     return path.read_bytes()

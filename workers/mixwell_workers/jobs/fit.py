@@ -26,8 +26,7 @@ from mixwell_workers.work import Result, Workspace
 
 PRELOAD = (
     "mixwell_workers.bayes.fit",
-    "h5netcdf",
-    "h5py",
+    "netCDF4",
     "mixwell_workers.forest.fit",
     "lightgbm",
 )

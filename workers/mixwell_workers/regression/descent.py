@@ -6,6 +6,9 @@ import numpy as np
 
 from mixwell.panel.panel import Floats
 
+# A step that changes the sum of squares this little moved by a few hundredths of an sd.
+SETTLED = 1e-3
+
 Tangent = Callable[[Floats], tuple[Floats, Floats]]
 """From normals [parameter, draw] to fitted values [row, draw] and slopes [draw, row, parameter]."""
 
@@ -30,8 +33,10 @@ def descend(
         step = np.linalg.solve(precision + damping[:, None, None] * identity, pull[..., None])
         tried = normals + np.clip(step[..., 0].T, -3, 3)
         new_loss, new_pull, new_precision = judged(tried)
-        better = new_loss < loss
+        better, is_settled = new_loss < loss, np.abs(new_loss - loss).max() < SETTLED
         normals[:, better], loss[better] = tried[:, better], new_loss[better]
         pull[better], precision[better] = new_pull[better], new_precision[better]
         damping = np.where(better, damping / 3, 8 * damping + 1)
+        if is_settled:
+            break
     return normals, precision

@@ -13,7 +13,7 @@ from mixwell_workers.bayes.shapes import StanData, channel_data
 from mixwell_workers.features.lags import Timeline
 from mixwell_workers.features.lifts import other_arm
 
-ROWS_PER_PATTERN = 4
+ROWS_PER_PATTERN = 2
 # Runs pay once the lags of all rows no longer fit in the processor's cache.
 RUN, CACHED_LAGS = 12, 80_000
 BY_ROW = (
