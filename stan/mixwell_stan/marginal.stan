@@ -113,11 +113,8 @@ transformed parameters {
       effects[first : last] = term * (channel_size[c] / to_size);
     }
 
-    real squares = rest;
-    if (equations) {
-      squares += dot_self(response - root * effects);
-    }
-    log_density += -0.5 * squares * exp(-2 * log_noise) - N * log_noise;
+    log_density += -0.5 * rest * exp(-2 * log_noise) - (N - equations) * log_noise
+                   + normal_id_glm_lpdf(response | root, 0, effects, exp(log_noise));
     if (tests) {
       log_density += -0.5 * dot_self(lift - tested * effects);
     }

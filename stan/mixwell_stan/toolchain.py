@@ -43,7 +43,8 @@ class CmdStan:
                 (scratch / "specs").write_text(
                     re.sub(r"%{!static:-rpath .*}", "", specs.read_text())
                 )
-                compiler += f" -specs={scratch / 'specs'}"
+                # With link-time optimisation, GCC does half of its work on all cores.
+                compiler += f" -specs={scratch / 'specs'} -flto=auto"
             origin = "@loader_path" if sys.platform == "darwin" else "$$ORIGIN"
             libraries = f"{origin}/../../{self.prefix.relative_to(cache_folder())}/lib"
             arguments = [

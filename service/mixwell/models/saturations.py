@@ -7,6 +7,9 @@ import numpy as np
 
 from mixwell.panel.panel import Floats
 
+# Single precision overflows at 88.
+LARGEST_EXPONENT = 80
+
 
 @dataclass(frozen=True)
 class Saturation:
@@ -47,7 +50,7 @@ def _power(stock: Floats, half: Floats, slope: Floats) -> Floats:
         # This is twice as fast as `**`, and the floor keeps both functions off their slow paths.
         np.log(np.maximum(power, 1e-30, out=power), out=power)
         power *= slope
-        np.exp(power, out=power)
+        np.exp(np.minimum(power, LARGEST_EXPONENT, out=power), out=power)
         power *= stock > 0
     return power
 

@@ -27,7 +27,8 @@ def totals(
     def add_up(block: Ints) -> tuple[Ints, Floats]:
         present = np.unique(bucket[block])
         weights = (bucket[block] == present[:, None]) * panel.value[block]
-        return present, np.stack([weights @ mean for mean in predictor.expected(block, variants)])
+        means = predictor.expected(block, variants)
+        return present, np.stack([weights.astype(mean.dtype, copy=False) @ mean for mean in means])
 
     sums = np.zeros((len(variants), bucket.max() + 1, model.draws))
     size = min(predictor.block_rows, BLOCK_CELLS // model.draws)

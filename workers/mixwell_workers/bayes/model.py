@@ -171,13 +171,12 @@ class BayesPredictor:
             baseline += movement.level(rows) + movement.season(rows)
         if structure.log_amounts:
             baseline += self._half_variance(rows)
-        pool: Floats | None = None
+        pool, dtype = None, scales.dtype
         if self.wandering and self.model.levels:
             baseline += self.wandering.level(rows)
             age = self.age[rows]
             pool = waiting(self.model.levels.pool, age, 1.0 * (age == self.panel.period[rows]))
-            pool = pool * np.exp(np.minimum(baseline, HIGHEST_LOG_RATE))
-        dtype = scales.dtype
+            pool = np.multiply(pool, np.exp(np.minimum(baseline, HIGHEST_LOG_RATE)), dtype=dtype)
         curves = [self._curve(channel, rows, dtype) for channel in range(len(structure.channels))]
         coefficients = list(self.coefficients[:, group if self.random_slopes else 0].astype(dtype))
         for channel, drift in self.drifts.items():

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
+from scipy import sparse
 
 from mixwell.panel.panel import Floats, Ints
 from mixwell_workers.bayes.model import Draws
@@ -32,8 +34,9 @@ class GroupLevels:
     ) -> Draws:
         """With the groups' intercepts: gamma posteriors, given the paths of their levels."""
         seen, process, count = self.baseline.seen, self.baseline.process, self.shared.shape[1]
-        path, shape = np.exp(self.baseline.path)[:, None], 1 / self.baseline.process.fitted.lasting
-        expected = self._in_turn(np.arange(count), lambda rates: seen.group_sums(rates * path))
+        path, shape = np.exp(self.baseline.path), 1 / self.baseline.process.fitted.lasting
+        adder = sparse.csr_array((path, (seen.group, np.arange(len(seen)))), dtype=np.float32)
+        expected = self._in_turn(np.arange(count), adder.dot, np.float32).astype(float)
         events = seen.group_sums(seen.target[:, None])
         worth = 1 / (
             1 + self.baseline.process.fitted.dispersion * events / np.bincount(seen.group)[:, None]
@@ -128,13 +131,20 @@ class GroupLevels:
             }
         )
 
-    def _in_turn(self, draws: Ints, work: Callable[[Floats], Floats]) -> Floats:
+    def _in_turn(
+        self, draws: Ints, work: Callable[[Floats], Floats], dtype: DTypeLike = float
+    ) -> Floats:
         """Applies `work` to the rates [row, draw] at a level of 1, a few draws at a time."""
-        baseline, pool = self.baseline, self.baseline.process.fitted_waiting[:, None]
+        baseline = self.baseline
+        columns = np.c_[baseline.columns, baseline.offset].astype(dtype)
+        shared = np.vstack([self.shared, np.ones(self.shared.shape[1])]).astype(dtype)
+        pool = baseline.process.fitted_waiting[:, None].astype(dtype)
 
         def at(some: Ints) -> Floats:
-            rates = np.exp(baseline.offset[:, None] + baseline.columns @ self.shared[:, some])
-            return work(rates * (np.exp(self.channels(some)) + pool))
+            rates = np.exp(self.channels(some), dtype=dtype)
+            rates += pool
+            rates *= np.exp(columns @ shared[:, some])
+            return work(rates)
 
         with ThreadPoolExecutor(self.cores) as threads:
             parts = threads.map(at, np.array_split(draws, len(draws) * len(pool) // CELLS + 1))
