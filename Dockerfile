@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.15-slim-bookworm AS base
 ENV PATH=/opt/mixwell/venv/bin:$PATH \
     MIXWELL_CACHE_DIR=/opt/mixwell/cache \
     PYTHONUNBUFFERED=1

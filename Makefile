@@ -32,13 +32,13 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --python-version 3.11 --extra dev \
+	$(BIN)/uv pip compile --quiet --upgrade --python-version 3.15 --extra dev \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/uv:
 	@$(PYTHON) platforms.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv==0.14.0
+	$(BIN)/pip install --quiet uv==0.14.1
 
 $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -c constraints.txt -e '.[dev]'

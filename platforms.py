@@ -8,10 +8,10 @@ import sys
 
 
 def fault(system, machine, version):
-    if not (3, 11) <= version < (3, 15):
+    if version < (3, 15):
         return (
-            f"Mixwell needs Python 3.11 to 3.14, and this is {version[0]}.{version[1]}. "
-            "Choose another, as in `make demo PYTHON=python3.13`."
+            f"Mixwell needs Python 3.15 or later, and this is {version[0]}.{version[1]}. "
+            "Choose another, as in `make demo PYTHON=python3.15`."
         )
     if system != "Linux" and (system, machine) != ("Darwin", "arm64"):
         return (

@@ -19,9 +19,9 @@ from tests.support.requests import SMALL
 @pytest.mark.parametrize(
     ("system", "words"),
     [
-        (("Linux", "x86_64", (3, 15)), "3.11 to 3.14, and this is 3.15"),
+        (("Linux", "x86_64", (3, 14)), "3.15 or later, and this is 3.14"),
         (("Linux", "x86_64", (3, 9)), "this is 3.9"),
-        (("Darwin", "x86_64", (3, 12)), "Apple silicon"),
+        (("Darwin", "x86_64", (3, 15)), "Apple silicon"),
     ],
 )
 def test_a_system_that_is_not_supported_is_told_what_is(system, words):
@@ -29,7 +29,7 @@ def test_a_system_that_is_not_supported_is_told_what_is(system, words):
 
 
 def test_the_supported_systems_pass():
-    assert platforms.fault("Darwin", "arm64", (3, 14)) is None
+    assert platforms.fault("Darwin", "arm64", (3, 15)) is None
     assert subprocess.run([sys.executable, platforms.__file__]).returncode == 0
 
 

@@ -37,7 +37,7 @@ def amounts(noise):
 
 
 def draws(result):
-    return xr.load_datatree(io.BytesIO(result.files["draws.nc"]), engine="h5netcdf")
+    return xr.load_datatree(io.BytesIO(result.files["draws.nc"]), engine="netcdf4")
 
 
 def test_a_row_left_out_has_the_conditional_of_one_large_normal():
