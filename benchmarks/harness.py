@@ -39,12 +39,12 @@ def service():
         yield api
 
 
-def timed_fit(api, dataset, family="bayes", **model):
+def timed_fit(api, dataset, family="bayes", seed=1, **model):
     """Seconds from submit to summary, and the summary with the job's `id`.
 
     `dataset` has a `dataset_id` and `columns`, as a simulation's summary does.
     """
-    request = {key: dataset[key] for key in ("dataset_id", "columns")}
+    request = {key: dataset[key] for key in ("dataset_id", "columns")} | {"seed": seed}
     started = time.perf_counter()
     job = api.submit("fits", request | {"model": {"family": family, **model}}, wait=600)
     while job["state"] in ("queued", "running"):

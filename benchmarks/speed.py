@@ -19,6 +19,7 @@ from benchmarks.harness import least_ess, run_peer, saved_csv, service, timed_fi
 from benchmarks.peer_fits import peer_fits
 from mixwell_stan.toolchain import cache_folder
 
+SEEDS = (1, 2, 3)
 # The setting in which each peer samples faster.
 FASTEST = {
     "PyMC-Marketing": ("marketing.py", "trend"),
@@ -41,10 +42,13 @@ def counts(api, folder):
     for likelihood in ("poisson", "negative_binomial"):
         print(likelihood)
         settings = {"likelihood": likelihood, "draws": 1000, "autocorrelation": False}
-        seconds, summary = timed_fit(api, article, **settings)
-        ours = show("Mixwell", [(seconds, least_ess(summary))])
-        peer = run_peer("pymc_counts.py", path, likelihood, 1000)
-        show("PyMC", [(peer["seconds"] - peer["compiling"], peer["ess"])], ours)
+        fits = (timed_fit(api, article, seed=seed, **settings) for seed in SEEDS)
+        ours = show("Mixwell", [(seconds, least_ess(summary)) for seconds, summary in fits])
+        peer = [run_peer("pymc_counts.py", path, likelihood, 1000, seed) for seed in SEEDS]
+        show("PyMC", [(run["seconds"] - run["compiling"], run["ess"]) for run in peer], ours)
+        if likelihood == "negative_binomial":
+            fits = (timed_fit(api, article, seed=seed) for seed in SEEDS)
+            show("moving levels", [(seconds, least_ess(summary)) for seconds, summary in fits])
 
 
 def beside_peers(api, folder, made):

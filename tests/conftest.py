@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from mixwell.stack import local_stack
 from tests.support import servers
@@ -16,6 +17,13 @@ def _no_outside_settings():
         for name in list(os.environ):
             if name.startswith("MIXWELL_") and name not in kept:
                 patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """As in a worker. Threads that wait for a busy core make small algebra many times slower."""
+    with threadpool_limits(1):
         yield
 
 

@@ -1,6 +1,6 @@
-"""Mixwell's default count model in PyMC, tuned by hand, sampled by nutpie.
+"""Mixwell's plain count model in PyMC, tuned by hand, sampled by nutpie.
 
-Arguments: a simulated site panel as CSV, the likelihood, and draws per chain.
+Arguments: a simulated site panel as CSV, the likelihood, draws per chain, and a seed.
 """
 
 import json
@@ -52,13 +52,19 @@ def build(table, likelihood):
     return model
 
 
-path, likelihood, draws = sys.argv[1], sys.argv[2], int(sys.argv[3])
+path, likelihood, draws, seed = *sys.argv[1:3], *map(int, sys.argv[3:])
 started = time.perf_counter()
 compiled = nutpie.compile_pymc_model(build(pd.read_csv(path), likelihood))
 compiling = time.perf_counter() - started
 short = {"tune": 10} if draws < 100 else {}
 trace = nutpie.sample(
-    compiled, draws=draws, chains=4, cores=os.cpu_count(), seed=1, progress_bar=False, **short
+    compiled,
+    draws=draws,
+    chains=4,
+    cores=os.cpu_count(),
+    seed=seed,
+    progress_bar=False,
+    **short,
 )
 seconds = time.perf_counter() - started
 ess = az.ess(trace, var_names=REPORTED + ["dispersion"] * (likelihood != "poisson"))

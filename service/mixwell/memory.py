@@ -37,13 +37,13 @@ def _family(pid: int) -> list[psutil.Process]:
 def _resident(process: psutil.Process) -> int:
     try:
         return process.memory_info().rss
-    except (psutil.NoSuchProcess, psutil.AccessDenied):  # macOS denies it for one that is ending.
+    except psutil.NoSuchProcess, psutil.AccessDenied:  # macOS denies it for one that is ending.
         return 0
 
 
 def _proportional(process: psutil.Process) -> int:
     try:
         usage = process.memory_full_info()
-    except (psutil.NoSuchProcess, psutil.AccessDenied):  # macOS tells this only to root.
+    except psutil.NoSuchProcess, psutil.AccessDenied:  # macOS tells this only to root.
         return _resident(process)
     return int(getattr(usage, "pss", usage.uss))

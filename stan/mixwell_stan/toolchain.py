@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+lazy import rattler
 
 CMDSTAN_SPEC = "cmdstan 2.39.*"
 
@@ -99,8 +100,6 @@ def conda_prefix(name: str, specs: list[str], otherwise: str) -> Path:
 
 
 async def _install(channel: str, specs: list[str], prefix: Path) -> None:
-    import rattler
-
     downloads = cache_folder() / "downloads"
     records = await rattler.solve(
         [channel],

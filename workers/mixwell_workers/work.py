@@ -23,7 +23,7 @@ class Workspace:
     progress: Callable[[str, float], None] = lambda phase, fraction: None
     """Takes the phase, and the part of the whole job that is done. Cheap, and thread-safe."""
 
-    def part(self, start: float, end: float) -> "Workspace":
+    def part(self, start: float, end: float) -> Workspace:
         """For a step that takes the job from `start` to `end`, with a folder of its own."""
         return Workspace(
             Path(mkdtemp(dir=self.folder)),

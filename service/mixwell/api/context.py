@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate
 
 from fastapi import Depends, Header, Path, Query, Request
 from starlette.requests import ClientDisconnect
@@ -22,9 +22,6 @@ from mixwell.store.broker import Broker
 from mixwell.store.errors import UnavailableError
 from mixwell.store.holdings import Holdings
 from mixwell.store.records import JobRecord
-
-Value = TypeVar("Value")
-Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class _Caller:
     service: Service
     request: Request
 
-    async def compute(
+    async def compute[**Arguments, Value](
         self,
         work: Callable[Concatenate[Holdings, Arguments], Value],
         *arguments: Arguments.args,
@@ -83,7 +80,7 @@ class _Caller:
         finally:
             path.unlink(missing_ok=True)
 
-    async def _while_present(self, waited: Awaitable[Value]) -> Value:
+    async def _while_present[Value](self, waited: Awaitable[Value]) -> Value:
         self.step_aside()
         work, leaving = asyncio.ensure_future(waited), asyncio.create_task(self._leaving())
         try:
@@ -101,7 +98,9 @@ class _Caller:
             pass
 
 
-def _apply(work: Callable[..., Value], arguments: Any, named: Any, holdings: Holdings) -> Value:
+def _apply[Value](
+    work: Callable[..., Value], arguments: Any, named: Any, holdings: Holdings
+) -> Value:
     return work(holdings, *arguments, **named)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from mixwell.api.context import Arguments, Caller
+from mixwell.api.context import Caller
 from mixwell.ingest.export import write_table
 from mixwell.schemas.jobs import Format
 from mixwell.store.holdings import Holdings
@@ -34,7 +34,7 @@ TABLE: dict[int | str, dict[str, Any]] = {
 """For the `responses` of a route that gives a table."""
 
 
-async def download(
+async def download[**Arguments](
     caller: Caller,
     media_type: str,
     headers: Mapping[str, str],

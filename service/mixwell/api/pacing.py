@@ -33,7 +33,7 @@ class _Share:
     """Of the JSON bodies of the open requests."""
     rested_at: float = 0
 
-    async def take_place(self, values: int) -> "Place":
+    async def take_place(self, values: int) -> Place:
         await self.places.acquire()
         while (left := self.rested_at - time.monotonic()) > 0:
             await asyncio.sleep(left)

@@ -92,7 +92,7 @@ def new_dataset(
 
 
 async def _file_in_form(body: BinaryIO, content_type: str) -> UploadFile:
-    async def pieces() -> AsyncGenerator[bytes, None]:
+    async def pieces() -> AsyncGenerator[bytes]:
         while piece := body.read(_PIECE_BYTES):
             yield piece
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+lazy from mixwell.schemas.problems import invalid
+
 Request = dict[str, Any]
 RequestFile = Annotated[
     Path | None,
@@ -50,8 +52,6 @@ def _is_data_file(word: str) -> bool:
 
 
 def read_request(file: Path | None) -> Request:
-    from mixwell.schemas.problems import invalid
-
     try:
         request = json.loads(file.read_bytes()) if file else {}
     except ValueError as error:
@@ -86,8 +86,6 @@ def _place(request: Request, path: list[str], value: Any) -> None:
 
 
 def pairs(words: Iterable[str] | None, option: str, example: str) -> dict[str, Any]:
-    from mixwell.schemas.problems import invalid
-
     found = {}
     for word in words or ():
         # A name may hold `=`, and so may a JSON value.
@@ -100,8 +98,6 @@ def pairs(words: Iterable[str] | None, option: str, example: str) -> dict[str, A
 
 def labels_of(words: Iterable[str] | None) -> dict[str, str]:
     """Their values stay text."""
-    from mixwell.schemas.problems import invalid
-
     for word in (word for word in words or () if "=" not in word):
         raise invalid("usage", f"--label takes KEY=VALUE, as in team=brand, not `{word}`.")
     return dict(word.split("=", 1) for word in words or ())

@@ -2,17 +2,19 @@
 
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy from pydantic_core import to_json
 
 from mixwell.cli.arguments import ListingCommand, labels_of
 from mixwell.cli.jobs import find
 from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, connected
 from mixwell.kinds import KINDS
-
-if TYPE_CHECKING:
-    from mixwell.schemas.jobs import Dataset, Job
+lazy from mixwell.cli.printing import print_json, print_table, say
+lazy from mixwell.client import RefusedError
+lazy from mixwell.report.tables import Cell, Table
+lazy from mixwell.schemas.jobs import Dataset, Job
 
 commands = typer.Typer()
 
@@ -80,9 +82,6 @@ def datasets(
 
 
 def _list(what: str, filters: dict[str, Any], given: dict[str, Any]) -> None:
-    from mixwell.cli.printing import print_json, print_table, say
-    from mixwell.report.tables import Cell, Table
-
     filters |= {name: given[name] for name in ("name", "created_after", "created_before")}
     filters["label"] = list(given["label"] or ()) or None
     with connected(given["url"], given["data_dir"], given["as_json"]) as client:
@@ -110,16 +109,16 @@ def _list(what: str, filters: dict[str, Any], given: dict[str, Any]) -> None:
         return print_table(Table.of(table, labels=len(table)))
 
 
-def _job_row(job: "Job") -> dict[str, str]:
+def _job_row(job: Job) -> dict[str, str]:
     state = f"running {job.progress.fraction:.0%}" if job.state == "running" else job.state
     return {"Job": job.id, "Kind": job.kind, "State": state, "Health": job.verdict or ""}
 
 
-def _dataset_row(dataset: "Dataset") -> dict[str, str]:
+def _dataset_row(dataset: Dataset) -> dict[str, str]:
     return {"Dataset": dataset.id, "Rows": f"{dataset.rows:,}"}
 
 
-def _subject(unnamed: "Job | Dataset") -> str:
+def _subject(unnamed: Job | Dataset) -> str:
     request = getattr(unnamed, "request", {})
     if "columns" in (fit := request.get("fit", request)):
         split = f" by {request['split_by']}" if "split_by" in request else ""
@@ -139,9 +138,6 @@ def rename(
     as_json: AsJson = False,
 ) -> None:
     """Change the name or labels of a job or a dataset."""
-    from mixwell.cli.printing import print_json, say
-    from mixwell.client import RefusedError
-
     with connected(url, data_dir, as_json) as client:
         changes: dict[str, Any] = {} if name is None else {"name": name or None}
         changes["labels"] = {key: text or None for key, text in labels_of(label).items()}
@@ -161,8 +157,6 @@ def events(
     data_dir: DataDir = DATA_DIR,
 ) -> None:
     """Print a line of JSON for each change of any job's state, until Ctrl-C."""
-    from pydantic_core import to_json
-
     with connected(url, data_dir, as_json=False) as client:
         for event in client.events(after):
             print(to_json(event, ensure_ascii=True).decode(), flush=True)

@@ -2,17 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from mixwell.cli.arguments import Request, names, put, put_settings
 from mixwell.cli.uploads import upload
 from mixwell.ingest.wildcards import expanded
-
-if TYPE_CHECKING:
-    from mixwell.client import Client
-    from mixwell.schemas.jobs import Dataset
+lazy from mixwell.cli.printing import note
+lazy from mixwell.client import Client, RefusedError
+lazy from mixwell.ingest.findings import Findings, did_you_mean
+lazy from mixwell.schemas.jobs import Dataset
 
 CHANNEL = r"(?i)((media|marketing|ad)\W?_?)?(channel|platform|network|publisher|source|medium)"
 
@@ -29,10 +29,8 @@ AppendTo = Annotated[str | None, _option("An earlier dataset. Newer values win."
 Combine = Annotated[list[str] | None, _option("Such as sources.0.name=meta.", "FIELD=VALUE")]
 
 
-def dataset_of(client: "Client", files: list[Path], given: dict[str, Any]) -> "Dataset":
+def dataset_of(client: Client, files: list[Path], given: dict[str, Any]) -> Dataset:
     """`given` is all of a command's options. Its `time` and `group` become the result's."""
-    from mixwell.cli.printing import note
-
     asked = ("period", "names_from", "values", "append_to", "combine")
     if len(files) == 1 and not any(given[option] for option in asked):
         return upload(client, files[0], given)
@@ -55,10 +53,8 @@ def dataset_of(client: "Client", files: list[Path], given: dict[str, Any]) -> "D
     return dataset
 
 
-def _upload(client: "Client", file: Path, given: dict[str, Any]) -> "Dataset":
+def _upload(client: Client, file: Path, given: dict[str, Any]) -> Dataset:
     """The options may name columns, or a spelling of dates, that only the other files have."""
-    from mixwell.client import RefusedError
-
     try:
         return upload(client, file, given)
     except RefusedError as error:
@@ -77,9 +73,7 @@ def _upload(client: "Client", file: Path, given: dict[str, Any]) -> "Dataset":
     return _upload(client, file, fewer)
 
 
-def _check_columns(datasets: "list[Dataset]", given: dict[str, Any]) -> None:
-    from mixwell.ingest.findings import Findings, did_you_mean
-
+def _check_columns(datasets: list[Dataset], given: dict[str, Any]) -> None:
     known = [column.name for dataset in datasets for column in dataset.columns]
     named = [given.get(option) for option in ("time", "group", "names_from")]
     for option in ("values", "text", "blank_as_zero"):
@@ -92,7 +86,7 @@ def _check_columns(datasets: "list[Dataset]", given: dict[str, Any]) -> None:
     findings.raise_errors()
 
 
-def _shared_group(datasets: "list[Dataset]") -> str | None:
+def _shared_group(datasets: list[Dataset]) -> str | None:
     """A column that looks like the group in one file, and that all of them have."""
     shared = set.intersection(*({c.name.casefold() for c in one.columns} for one in datasets))
     columns = (
@@ -102,9 +96,7 @@ def _shared_group(datasets: "list[Dataset]") -> str | None:
     return next((name for name in groups if not re.fullmatch(f"{CHANNEL}|campaign.*", name)), None)
 
 
-def _source(dataset: "Dataset", group: str | None, given: dict[str, Any]) -> Request:
-    from mixwell.cli.printing import note
-
+def _source(dataset: Dataset, group: str | None, given: dict[str, Any]) -> Request:
     own = [column.name for column in dataset.columns]
     pivot = given["names_from"]
     has_media = any(column.suggested_role == "channel" for column in dataset.columns)

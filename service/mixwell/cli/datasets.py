@@ -10,6 +10,10 @@ import typer
 from mixwell.cli import combining, uploads
 from mixwell.cli.arguments import ListingCommand, Request, Settings, put, put_settings
 from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, check_writable, connected, finished
+lazy from mixwell.cli.printing import print_json, print_table, say
+lazy from mixwell.ingest.findings import shortened
+lazy from mixwell.report.tables import Table
+lazy from mixwell.schemas.problems import invalid
 
 commands = typer.Typer()
 
@@ -37,9 +41,6 @@ def simulate(
 
     For example: mixwell simulate sites sites.csv --set sites=40 max_periods=80
     """
-    from mixwell.cli.printing import print_json, say
-    from mixwell.schemas.problems import invalid
-
     with connected(url, data_dir, as_json) as client:
         request: Request = {"simulator": simulator}
         put(request, "seed", seed)
@@ -94,10 +95,6 @@ def describe(
     as_json: AsJson = False,
 ) -> None:
     """Upload a file, or combine several, and show how each column is understood."""
-    from mixwell.cli.printing import print_json, print_table, say
-    from mixwell.ingest.findings import shortened
-    from mixwell.report.tables import Table
-
     with connected(url, data_dir, as_json) as client:
         dataset = combining.dataset_of(client, files, context.params)
         if as_json:

@@ -1,7 +1,7 @@
 """Commands that ask questions of finished fits."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -26,9 +26,7 @@ from mixwell.cli.session import (
     Url,
     connected,
 )
-
-if TYPE_CHECKING:
-    from mixwell.client import Client
+lazy from mixwell.client import Client
 
 commands = typer.Typer()
 
@@ -127,7 +125,7 @@ def allocate(
         ask(client, "allocation", fields | _question(client, context.params), context.params)
 
 
-def _question(client: "Client", given: dict[str, Any]) -> Request:
+def _question(client: Client, given: dict[str, Any]) -> Request:
     plan = given["plan"] and uploads.upload(client, Path(given["plan"]), {})
     return {
         "fit_id": find(client, given["fit"], "fit").id,

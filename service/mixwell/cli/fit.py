@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -36,9 +36,10 @@ from mixwell.cli.session import (
     reported,
 )
 from mixwell.ingest.wildcards import expanded
-
-if TYPE_CHECKING:
-    from mixwell.schemas.jobs import Dataset
+lazy from mixwell.cli.printing import note
+lazy from mixwell.ingest.findings import listed
+lazy from mixwell.schemas.jobs import Dataset
+lazy from mixwell.schemas.problems import invalid
 
 commands = typer.Typer()
 
@@ -113,8 +114,6 @@ def fit(
 
     For example: mixwell fit sales.csv --target revenue --channels tv radio --controls price
     """
-    from mixwell.schemas.problems import invalid
-
     with reported(as_json):
         request = read_request(request_file)
         put_settings(request, settings)
@@ -151,7 +150,7 @@ def fit(
         concluded(client, run, None if no_report else report, as_json, audit)
 
 
-def _add_options(request: Request, given: dict[str, Any], dataset: "Dataset") -> None:
+def _add_options(request: Request, given: dict[str, Any], dataset: Dataset) -> None:
     known = {column.name for column in dataset.columns}
     request["dataset_id"] = dataset.id
     for part in ("columns", "model"):
@@ -178,14 +177,12 @@ def _used(columns: Request) -> list[Any]:
     return [name for part in parts for name in part]
 
 
-def _suggested(dataset: "Dataset", role: str) -> list[str]:
+def _suggested(dataset: Dataset, role: str) -> list[str]:
     return [column.name for column in dataset.columns if column.suggested_role == role]
 
 
-def _add_obvious_roles(columns: Request, dataset: "Dataset", split_by: str | None) -> None:
+def _add_obvious_roles(columns: Request, dataset: Dataset, split_by: str | None) -> None:
     """Otherwise a file with its newest row first, or many sites, would be read as one series."""
-    from mixwell.cli.printing import note
-
     for role in ("time", "group"):
         free = [
             name for name in _suggested(dataset, role) if name not in [*_used(columns), split_by]
@@ -195,10 +192,7 @@ def _add_obvious_roles(columns: Request, dataset: "Dataset", split_by: str | Non
             note(f'Using `{free[0]}` as the {role} column. --{role} sets another, or "" for none.')
 
 
-def _check_target(columns: Request, dataset: "Dataset", files: list[Path]) -> None:
-    from mixwell.ingest.findings import listed
-    from mixwell.schemas.problems import invalid
-
+def _check_target(columns: Request, dataset: Dataset, files: list[Path]) -> None:
     if columns.get("target"):
         return
     every = listed((column.name for column in dataset.columns), 40)
@@ -212,9 +206,7 @@ def _check_target(columns: Request, dataset: "Dataset", files: list[Path]) -> No
     raise invalid("missing", message, "columns.target")
 
 
-def _note_readings(columns: Request, dataset: "Dataset") -> None:
-    from mixwell.cli.printing import note
-
+def _note_readings(columns: Request, dataset: Dataset) -> None:
     given = [name for name in _used(columns) if isinstance(name, str)]
     used = expanded(given, [column.name for column in dataset.columns])
     for column in dataset.columns:

@@ -3,17 +3,23 @@
 import re
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import typer
+lazy import polars as pl
 
 from mixwell.cli.arguments import ListingCommand, names
 from mixwell.cli.session import DATA_DIR, AsJson, DataDir, Url, concluded, connected
 from mixwell.kinds import KINDS
-
-if TYPE_CHECKING:
-    from mixwell.client import Client, Run
-    from mixwell.schemas.jobs import State
+lazy from mixwell.cli.printing import print_json, say
+lazy from mixwell.client import Client, Run
+lazy from mixwell.ingest.export import write_table
+lazy from mixwell.ingest.findings import did_you_mean
+lazy from mixwell.report.workbook.flattening import rows_of
+lazy from mixwell.schemas.jobs import State
+lazy from mixwell.schemas.lists import ID_PATTERN
+lazy from mixwell.schemas.problems import invalid
 
 commands = typer.Typer()
 
@@ -23,13 +29,8 @@ JobId = Annotated[
 ]
 
 
-def find(
-    client: "Client", job_id: str, *kinds: str, state: "State | None" = "succeeded"
-) -> "Run[Any]":
+def find(client: Client, job_id: str, *kinds: str, state: State | None = "succeeded") -> Run[Any]:
     """By its id or its name, or `last`. Given `kinds`, the newest of those in this state."""
-    from mixwell.schemas.lists import ID_PATTERN
-    from mixwell.schemas.problems import invalid
-
     name, state = None if job_id == "last" else job_id, state if kinds else None
     if not re.fullmatch(ID_PATTERN, job_id):
         for job in client.jobs(state, kinds[0] if len(kinds) == 1 else None, name=name):
@@ -55,8 +56,6 @@ def cancel(
     job_id: JobId, url: Url = None, data_dir: DataDir = DATA_DIR, as_json: AsJson = False
 ) -> None:
     """End a queued or running job."""
-    from mixwell.cli.printing import print_json, say
-
     with connected(url, data_dir, as_json) as client:
         job = find(client, job_id).cancel()
         if as_json:
@@ -83,12 +82,6 @@ def download(
     as_json: AsJson = False,
 ) -> None:
     """Save a job's report, workbook, channel table, result documents, tables and draws."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from mixwell.cli.printing import print_json, say
-    from mixwell.ingest.findings import did_you_mean
-    from mixwell.schemas.problems import invalid
-
     with connected(url, data_dir, as_json) as client:
         run = find(client, job_id).wait()
         routes = _downloads(run, format, charts)
@@ -115,7 +108,7 @@ def download(
             say(str(path))
 
 
-def _downloads(run: "Run[Any]", format: str, charts: str | None) -> dict[Path, tuple[str, ...]]:
+def _downloads(run: Run[Any], format: str, charts: str | None) -> dict[Path, tuple[str, ...]]:
     """The route of each file."""
     endings = {"report": "html", "summary": "json", "shares": "json", "curves": "json"}
     routes: dict[Path, tuple[str, ...]] = {
@@ -132,12 +125,7 @@ def _downloads(run: "Run[Any]", format: str, charts: str | None) -> dict[Path, t
     return routes
 
 
-def _channel_table(run: "Run[Any]") -> bytes:
-    import polars as pl
-
-    from mixwell.ingest.export import write_table
-    from mixwell.report.workbook.flattening import rows_of
-
+def _channel_table(run: Run[Any]) -> bytes:
     rows = rows_of(run.summary.model_dump()["channels"])
     write_table(pl.DataFrame(rows, infer_schema_length=None), "csv", file := BytesIO())
     return file.getvalue()

@@ -3,7 +3,7 @@
 import inspect
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -31,9 +31,7 @@ from mixwell.cli.session import (
     finished,
 )
 from mixwell.kinds import KINDS, Kind
-
-if TYPE_CHECKING:
-    from mixwell.client import Client
+lazy from mixwell.client import Client
 
 commands = typer.Typer()
 
@@ -42,7 +40,7 @@ FitId = Annotated[
 ]
 
 
-def ask(client: "Client", kind: str, fields: Request, given: dict[str, Any]) -> None:
+def ask(client: Client, kind: str, fields: Request, given: dict[str, Any]) -> None:
     report, file, plan = (
         given.get(name) and Path(given[name]) for name in ("report", "request_file", "plan")
     )

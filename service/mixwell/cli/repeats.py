@@ -1,7 +1,7 @@
 """Commands that run a fit or a batch again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,10 +19,9 @@ from mixwell.cli.session import (
     check_writable,
     connected,
 )
-
-if TYPE_CHECKING:
-    from mixwell.client import Client
-    from mixwell.schemas.jobs import Job
+lazy from mixwell.client import Client
+lazy from mixwell.schemas.jobs import Job
+lazy from mixwell.schemas.problems import invalid
 
 commands = typer.Typer()
 
@@ -58,8 +57,6 @@ def _repeat(
     data_dir: DataDir = DATA_DIR,
     as_json: AsJson = False,
 ) -> None:
-    from mixwell.schemas.problems import invalid
-
     with connected(url, data_dir, as_json) as client:
         is_refresh = context.info_name == "refresh"
         if (files and dataset_id) or (is_refresh and not (files or dataset_id)):
@@ -80,7 +77,7 @@ def _repeat(
         ask(client, kind, fields, {"settings": None, **context.params})
 
 
-def _data(client: "Client", job: "Job", files: list[Path], given: dict[str, Any]) -> str:
+def _data(client: Client, job: Job, files: list[Path], given: dict[str, Any]) -> str:
     fit = job.request.get("fit", job.request)
     columns = fit.get("columns", {})
     group = columns.get("group") or next(iter(fit.get("where") or ()), job.request.get("split_by"))

@@ -11,6 +11,13 @@ from typing import Annotated
 import typer
 
 from mixwell.cli.session import DATA_DIR, interrupt_on_stops
+lazy from mixwell.api import server
+lazy from mixwell.settings import SettingsError, load_settings
+lazy from mixwell.stack import WORKER, listen, local_stack
+lazy from mixwell.store.errors import UnavailableError
+lazy from mixwell_stan import toolchain
+lazy from mixwell_stan.programs import executables
+lazy from mixwell_stan.toolchain import ToolchainError
 
 commands = typer.Typer()
 
@@ -22,9 +29,6 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    from mixwell.settings import SettingsError
-    from mixwell_stan.toolchain import ToolchainError
-
     try:
         yield
     except (SettingsError, ToolchainError) as error:
@@ -40,8 +44,6 @@ def serve(
     ] = DATA_DIR,
 ) -> None:
     """Run the whole service on this machine: the API, a worker and a private Redis."""
-    from mixwell.stack import local_stack
-
     interrupt_on_stops()
     with _plain_errors(), suppress(KeyboardInterrupt), local_stack(data_dir, host, port) as url:
         print(f"Mixwell is at {url} (try {url}/docs). Ctrl-C stops it.", flush=True)
@@ -52,15 +54,9 @@ def serve(
 @commands.command()
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run only the API, on the Redis, database and blob store that MIXWELL_* variables name."""
-    from mixwell.settings import SettingsError, load_settings
-    from mixwell.stack import listen
-
     with _plain_errors():
         settings = load_settings()
         listener = listen(settings, host, port)
-        from mixwell.api import server
-        from mixwell.store.errors import UnavailableError
-
         try:
             server.serve(settings, listener)
         except UnavailableError as error:
@@ -70,8 +66,6 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 @commands.command()
 def worker() -> None:
     """Run only a worker, with the same MIXWELL_* variables as the API."""
-    from mixwell.stack import WORKER
-
     os.execv(WORKER[0], WORKER)
 
 
@@ -80,12 +74,8 @@ def setup(
     redis: Annotated[bool, typer.Option(help="Only `mixwell serve` needs its own Redis.")] = True,
 ) -> None:
     """Install CmdStan and Redis and compile the model now, rather than on first use."""
-    from mixwell_stan import toolchain
-
     with _plain_errors():
         if redis:
             print(f"Redis: {toolchain.redis_server()}")
-        from mixwell_stan.programs import executables
-
         for program in executables():
             print(f"Stan program: {program}")

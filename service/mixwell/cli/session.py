@@ -7,15 +7,25 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from mixwell.kinds import KINDS
-
-if TYPE_CHECKING:
-    from mixwell.client import Client, Run
-    from mixwell.schemas.problems import Problem
+lazy from mixwell.cli.printing import note, print_json, print_opening, say
+lazy from mixwell.client import (
+    Client,
+    Fit,
+    JobFailedError,
+    MixwellError,
+    RefusedError,
+    Run,
+    UnreachableError,
+)
+lazy from mixwell.report.opening import opening
+lazy from mixwell.schemas.problems import InvalidInputError, Problem, invalid
+lazy from mixwell.settings import SettingsError
+lazy from mixwell_stan.toolchain import ToolchainError
 
 _PANEL = "Service and output"
 Url = Annotated[
@@ -65,11 +75,6 @@ def interrupt_on_stops() -> None:
 @contextmanager
 def reported(as_json: bool) -> Iterator[None]:
     """Whatever goes wrong within becomes a plain message and an exit code."""
-    from mixwell.client import JobFailedError, MixwellError, RefusedError
-    from mixwell.schemas.problems import InvalidInputError, Problem
-    from mixwell.settings import SettingsError
-    from mixwell_stan.toolchain import ToolchainError
-
     interrupt_on_stops()
     try:
         yield
@@ -92,9 +97,7 @@ def reported(as_json: bool) -> Iterator[None]:
         _fail(Exit.INTERRUPTED, [Problem(code="interrupted", message="Interrupted.")], as_json)
 
 
-def _fail(code: Exit, problems: Sequence["Problem"], as_json: bool) -> NoReturn:
-    from mixwell.cli.printing import note, print_json
-
+def _fail(code: Exit, problems: Sequence[Problem], as_json: bool) -> NoReturn:
     if as_json:
         print_json({"problems": problems})
     for problem in problems:
@@ -103,9 +106,7 @@ def _fail(code: Exit, problems: Sequence["Problem"], as_json: bool) -> NoReturn:
 
 
 @contextmanager
-def connected(url: str | None, data_dir: Path, as_json: bool) -> Iterator["Client"]:
-    from mixwell.client import Client
-
+def connected(url: str | None, data_dir: Path, as_json: bool) -> Iterator[Client]:
     with reported(as_json):
         # Three retries outlast a blip, and a wrong URL is still reported within two seconds.
         options: dict[str, Any] = {"progress": not as_json or None, "retries": 3}
@@ -113,10 +114,8 @@ def connected(url: str | None, data_dir: Path, as_json: bool) -> Iterator["Clien
             yield client
 
 
-def finished(submit: Callable[[], "Run[Any]"]) -> "Run[Any]":
+def finished(submit: Callable[[], Run[Any]]) -> Run[Any]:
     """Submit a job and wait for it. Ctrl-C cancels it, wherever it runs."""
-    from mixwell.client import MixwellError, UnreachableError
-
     run = None
     try:
         with _uninterrupted():
@@ -155,8 +154,6 @@ def _uninterrupted() -> Iterator[None]:
 
 def check_writable(path: Path, *inputs: Path | None) -> None:
     """Before any work, so that a slip in a path costs no fit and no input file."""
-    from mixwell.schemas.problems import invalid
-
     if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
         raise invalid("file", f"{path} is an input, and would be overwritten. Choose another name.")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
@@ -165,12 +162,10 @@ def check_writable(path: Path, *inputs: Path | None) -> None:
 
 
 def concluded(
-    client: "Client", run: "Run[Any]", report: Path | None, as_json: bool, audit: bool = False
+    client: Client, run: Run[Any], report: Path | None, as_json: bool, audit: bool = False
 ) -> None:
     """Print a job's result and save its report, and then perhaps those of its audit. A verdict of
     `fail` has its own exit code."""
-    from mixwell.cli.printing import print_json
-
     document, has_failed = _shown(client, run, report, as_json)
     if audit:
         audited = finished(lambda: client.audit(run.id))
@@ -186,13 +181,9 @@ def audit_path(report: Path) -> Path:
 
 
 def _shown(
-    client: "Client", run: "Run[Any]", report: Path | None, as_json: bool
+    client: Client, run: Run[Any], report: Path | None, as_json: bool
 ) -> tuple[dict[str, Any], bool]:
     """What `--json` prints, and whether the verdict is `fail`."""
-    from mixwell.cli.printing import print_opening, say
-    from mixwell.client import Fit, RefusedError
-    from mixwell.report.opening import opening
-
     summary, fit = run.summary, None
     if fit_id := getattr(summary.request, "fit_id", None):
         with suppress(RefusedError):

@@ -1,15 +1,15 @@
 """The options that settle how a file is read, under the names that the service's messages use."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from mixwell.cli.arguments import names
-
-if TYPE_CHECKING:
-    from mixwell.client import Client
-    from mixwell.schemas.jobs import Dataset
+lazy from mixwell.cli.printing import note
+lazy from mixwell.client import Client, RefusedError
+lazy from mixwell.schemas.datasets import UploadOptions
+lazy from mixwell.schemas.jobs import Dataset
 
 
 def _option(help: str) -> Any:
@@ -28,12 +28,8 @@ Missing = Annotated[list[str] | None, _option("More spellings of a missing value
 BlankAsZero = Annotated[list[str] | None, _option("Columns in which a missing value means zero.")]
 
 
-def upload(client: "Client", file: Path, given: dict[str, Any]) -> "Dataset":
+def upload(client: Client, file: Path, given: dict[str, Any]) -> Dataset:
     """`given` is all of a command's options. What was interpreted in the file is noted."""
-    from mixwell.cli.printing import note
-    from mixwell.client import RefusedError
-    from mixwell.schemas.datasets import UploadOptions
-
     options = {name: given[name] or None for name in UploadOptions.model_fields if name in given}
     for name in options.keys() & {"text", "blank_as_zero"}:
         options[name] = names(options[name])

@@ -42,7 +42,7 @@ class Catalogue:
         response = self._connection.send("PATCH", path_of(route, what.id), body=changes)
         return self._connection.parse(schema, response.content)
 
-    def events(self, after: int | None = None) -> Generator[Event, None, None]:
+    def events(self, after: int | None = None) -> Generator[Event]:
         """Each change of state of your jobs, from this call or after an event's `id`.
 
         It never ends, and carries on across restarts of the service.
@@ -54,7 +54,7 @@ class Catalogue:
             after = int(first)
         return self._events_after(after)
 
-    def _events_after(self, after: int) -> Generator[Event, None, None]:
+    def _events_after(self, after: int) -> Generator[Event]:
         while True:
             with closing(self._connection.events(path_of("events"), after=after)) as stream:
                 for text in stream:

@@ -29,6 +29,7 @@ from mixwell.schemas.problems import Problem
 from mixwell.schemas.results import FitSummary
 from mixwell.schemas.scenarios import ScenarioSummary
 from mixwell.schemas.simulations import SimulationSummary
+lazy from mixwell.stack import local_stack
 
 Model = BayesModel | ForestModel | Fields | str
 
@@ -63,8 +64,6 @@ class Client(Catalogue, Datasets):
     def local(cls, data_dir: File = "mixwell-data", **options: Any) -> Iterator[Self]:
         """A client of a private service that runs until the block ends. Results stay in
         `data_dir`, where `mixwell serve` finds them too."""
-        from mixwell.stack import local_stack
-
         folder, key = Path(data_dir).expanduser(), secrets.token_hex(24)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings = {

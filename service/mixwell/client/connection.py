@@ -5,7 +5,7 @@ import random
 from collections.abc import Generator, Mapping
 from contextlib import closing, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -16,8 +16,6 @@ from mixwell.client.errors import MixwellError, RefusedError, UnreachableError
 from mixwell.schemas.jobs import ProblemDocument
 from mixwell.schemas.problems import Problem
 from mixwell.settings import is_loopback
-
-Document = TypeVar("Document")
 
 # NaN stays NaN, so that the service refuses it rather than reading a null as "the default".
 _ANYTHING: TypeAdapter[Any] = TypeAdapter(Any, config=ConfigDict(ser_json_inf_nan="constants"))
@@ -71,17 +69,17 @@ class Connection:
         except httpx.TransportError as error:
             raise self.unreachable(str(error) or type(error).__name__) from error
 
-    def read(self, schema: type[Document], path: str, **query: Any) -> Document:
+    def read[Document](self, schema: type[Document], path: str, **query: Any) -> Document:
         return self.parse(schema, self.send("GET", path, query=query).content)
 
-    def parse(self, schema: type[Document], content: bytes | str) -> Document:
+    def parse[Document](self, schema: type[Document], content: bytes | str) -> Document:
         """Fields that a newer service has added are left out."""
         try:
             return _adapter(schema).validate_json(content, extra="ignore")  # type: ignore[no-any-return, arg-type]
         except ValidationError as error:
             raise self.unreachable("its answer is not one that this client knows") from error
 
-    def events(self, path: str, field: str = "data", **query: Any) -> Generator[str, None, None]:
+    def events(self, path: str, field: str = "data", **query: Any) -> Generator[str]:
         """One field of each server-sent event, until the stream ends or breaks."""
         with closing(self.send("GET", path, query=query, stream=True)) as response:
             unread, start = b"", f"{field}:"

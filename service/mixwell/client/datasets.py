@@ -4,7 +4,9 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from mixwell.client.catalogue import as_query
 from mixwell.client.connection import Connection, path_of
@@ -13,9 +15,6 @@ from mixwell.client.runs import Run
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.datasets import Source
 from mixwell.schemas.jobs import Dataset, Job
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Fields = Mapping[str, Any]
 
@@ -64,7 +63,7 @@ class Datasets:
     def dataset(self, dataset_id: str) -> Dataset:
         return self._connection.read(Dataset, path_of("datasets", dataset_id))
 
-    def data(self, dataset: Dataset | str) -> "pl.DataFrame":
+    def data(self, dataset: Dataset | str) -> pl.DataFrame:
         """The table as the service understood it."""
         return from_parquet(self.export(dataset, "parquet"))
 

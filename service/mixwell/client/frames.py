@@ -1,15 +1,12 @@
 """A user's frame as a Polars one. Polars is imported on first use, and pandas never."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 
-def to_polars(frame: Any) -> "pl.DataFrame":
-    import polars as pl
-
+def to_polars(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
     if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
@@ -20,10 +17,8 @@ def to_polars(frame: Any) -> "pl.DataFrame":
     return frame
 
 
-def _from_pandas(frame: Any) -> "pl.DataFrame":
+def _from_pandas(frame: Any) -> pl.DataFrame:
     """Without PyArrow, which `pl.from_pandas` needs. An index of names or dates becomes columns."""
-    import polars as pl
-
     index = frame.index
     says_something = any(index.names) or index.dtype.kind not in "iu"
     if says_something and not set(index.names) <= set(frame.columns):

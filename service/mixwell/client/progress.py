@@ -4,6 +4,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
 from mixwell.schemas.jobs import Job
 
 _EXPLAINED = {"compiling": "compiling the model (once; a minute or two)"}
@@ -15,9 +24,6 @@ def progress_bar(shown: bool | None) -> Iterator[Callable[[Job], None]]:
     if shown is False:
         yield lambda job: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):
         yield _phase_printer() if shown else lambda job: None

@@ -6,7 +6,9 @@ from contextlib import closing
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Self
+
+lazy import polars as pl
 
 from mixwell.client.connection import Connection, path_of
 from mixwell.client.errors import JobFailedError
@@ -16,14 +18,10 @@ from mixwell.schemas.charts import Charts
 from mixwell.schemas.jobs import Job, JobLog, LogEntry, Tables
 from mixwell.schemas.results import Curves, FitSummary, Shares, Summary
 
-if TYPE_CHECKING:
-    import polars as pl
-
-Result = TypeVar("Result", bound=Summary)
 File = str | PathLike[str]
 
 
-class Run(Generic[Result]):
+class Run[Result: Summary]:
     """Reading any result first waits for the job, and raises `JobFailedError` if it has none."""
 
     def __init__(
@@ -86,7 +84,7 @@ class Run(Generic[Result]):
     def table_names(self) -> list[str]:
         return [table.name for table in self._connection.parse(Tables, self.fetch("tables")).tables]
 
-    def table(self, name: str) -> "pl.DataFrame":
+    def table(self, name: str) -> pl.DataFrame:
         return from_parquet(self.fetch("tables", name, format="parquet"))
 
     @property

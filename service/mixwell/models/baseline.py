@@ -1,7 +1,5 @@
 """Defaults that both families share: lags, history, trend, seasons and holidays."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from mixwell.ingest.findings import listed
@@ -11,9 +9,6 @@ from mixwell.schemas.base import Schema
 from mixwell.schemas.model import ModelSettings
 from mixwell.schemas.priors import Belief
 from mixwell.schemas.problems import Problem
-
-Settings = TypeVar("Settings", bound=Schema)
-Model = TypeVar("Model", bound=ModelSettings)
 
 MAX_LAG = {"day": 28, "week": 13, "period": 13, "month": 6, "quarter": 4, "year": 2}
 SEASONS = 6
@@ -26,7 +21,7 @@ HALF_SATURATION = Belief(lower=0.7, upper=8)
 LARGEST_COUNT = 2**31 - 1
 
 
-def filled(settings: Settings, **defaults: object) -> Settings:
+def filled[Settings: Schema](settings: Settings, **defaults: object) -> Settings:
     """The settings, with these defaults wherever they are null."""
     left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
     return settings.model_copy(update=left_open)
@@ -70,7 +65,7 @@ def channel_field(index: int, panel: Panel) -> str:
     return f"columns.channels.{index}" if index < paid else f"columns.organic.{index - paid}"
 
 
-def resolve_baseline(model: Model, panel: Panel, counts: bool) -> Model:
+def resolve_baseline[Model: ModelSettings](model: Model, panel: Panel, counts: bool) -> Model:
     """Presets get no trend or seasons from here, and no history. Amounts always get both, as the
     data decide how large they are."""
     longest = panel.longest_group

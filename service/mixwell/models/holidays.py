@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import MAXYEAR, MINYEAR, date, timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING
+
+lazy import holidays
+lazy from holidays import HolidayBase
+lazy from holidays.registry import COUNTRIES, EntityLoader
 
 from mixwell.ingest.findings import listed
 from mixwell.schemas.model import TradingDay
-
-if TYPE_CHECKING:
-    from holidays import HolidayBase
 
 Days = frozenset[tuple[date, str]]
 
@@ -40,8 +40,6 @@ TRADING_DAYS: dict[TradingDay, tuple[str, Callable[[int], date]]] = {
 
 def calendars_of(regions: Iterable[str]) -> dict[str, str] | None:
     """The code of each, if all are countries by name or code. `CA` alone may be California."""
-    from holidays.registry import COUNTRIES
-
     codes = {name.upper(): names[1] for names in COUNTRIES.values() for name in names}
     found = {own: codes.get(re.sub(r"[\W_]", "", own).upper(), "") for own in sorted(set(regions))}
     return found if found and all(found.values()) else None
@@ -49,8 +47,6 @@ def calendars_of(regions: Iterable[str]) -> dict[str, str] | None:
 
 def holiday_fault(code: str) -> str | None:
     """What is wrong with the name of a calendar, if anything."""
-    from holidays.registry import EntityLoader
-
     country, _, part = code.upper().partition("-")
     if country not in EntityLoader.get_country_codes():
         return f"No holidays are known for `{code}`. Use a code such as DE or GB-SCT."
@@ -108,9 +104,7 @@ def _subdivisions(country: str) -> dict[str, str]:
     return {code.upper(): code for code in _calendar(country, range(0)).subdivisions}
 
 
-def _calendar(code: str, years: range) -> "HolidayBase":
-    import holidays
-
+def _calendar(code: str, years: range) -> HolidayBase:
     country, _, part = code.upper().partition("-")
     subdivision = _subdivisions(country)[part] if part else None
     return holidays.country_holidays(country, subdivision, years, language="en_US")

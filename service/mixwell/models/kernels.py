@@ -42,7 +42,7 @@ class Kernel:
     def normalised(self, retention: Floats, delay: Floats, max_lag: int) -> Floats:
         """[lag, draw] They add up to 1, so steady exposure has the same stock at any retention."""
         weights = self.weights(retention, delay, max_lag)
-        return weights / weights.sum(axis=0)  # type: ignore[no-any-return]
+        return weights / weights.sum(axis=0)
 
 
 def _geometric_prior(frequency: Frequency) -> Belief:
@@ -63,7 +63,7 @@ def _weibull(retention: Floats, delay: Floats, lags: Floats) -> Floats:
 
     def beyond(time: Floats) -> Floats:
         power = np.exp(np.minimum(shape * np.log((time + 1e-30) / mode), 50))
-        return np.exp((1 / shape - 1) * power)
+        return np.exp((1 / shape - 1) * power)  # type: ignore[no-any-return]
 
     return (beyond(lags) - beyond(lags + 1)) / (beyond(delay) - beyond(delay + 1))
 

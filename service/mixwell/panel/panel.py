@@ -167,7 +167,7 @@ class Panel:
             rows &= np.isin(self.group_names, groups)[self.group]
         return rows
 
-    def take(self, rows: Mask) -> "Panel":
+    def take(self, rows: Mask) -> Panel:
         """Only these rows, and only the groups that have any. Periods keep their numbers."""
         kept, group = np.unique(self.group[rows], return_inverse=True)
         return replace(
@@ -187,7 +187,7 @@ class Panel:
             regions=self.regions and tuple(self.regions[index] for index in kept),
         )
 
-    def with_steady_history(self, periods: int) -> "Panel":
+    def with_steady_history(self, periods: int) -> Panel:
         """Assume that each group's mean exposure over its first periods also came before them."""
         early = self.take(self.period < self.first_period[self.group] + periods)
         return replace(self, history=early.group_means(early.exposure))

@@ -45,7 +45,7 @@ def with_usual_frequency(panel: Panel, past: Panel) -> Panel:
 def mean_frequency(panel: Panel, rows: Mask) -> Floats:
     """[channel] Impressions over reach in these rows, or 1 where there is none."""
     reach, impressions = panel.exposure[rows].sum(axis=0), panel.impressions[rows].sum(axis=0)
-    return np.divide(impressions, reach, out=np.ones(len(reach)), where=reach > 0)  # type: ignore[no-any-return]
+    return np.divide(impressions, reach, out=np.ones(len(reach)), where=reach > 0)
 
 
 def frequencies_in(panel: Panel, rows: Mask) -> dict[str, float]:

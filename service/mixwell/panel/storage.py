@@ -27,7 +27,7 @@ class FittedData:
     """Of each control that holds categories, sorted. Some have no term in the panel."""
 
     @classmethod
-    def of(cls, panel: Panel, table: pl.DataFrame) -> "FittedData":
+    def of(cls, panel: Panel, table: pl.DataFrame) -> FittedData:
         roles = Roles(table, Findings())
         names = sorted({term.column for term in panel.control_terms if term.level is not None})
         labels = {name: roles.labels(name, CONTROLS) for name in names}
@@ -44,7 +44,7 @@ class FittedData:
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "FittedData":
+    def from_bytes(cls, content: bytes) -> FittedData:
         """Its format is that of the fit's summary. A field that it lacks takes its default."""
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             values: dict[str, Any] = dict(stored)

@@ -55,7 +55,7 @@ def _packed_dates(numbers: Ints, is_weekly: bool, expected: bool) -> NDArray[np.
     if low >= 1900_01_01 and high <= 2100_12_31:
         suffix, spelling = "", "%Y%m%d"
     elif low >= 1900_01 and high <= 2100_53:
-        is_weekly = is_weekly or (numbers % 100).max() > 12
+        is_weekly = is_weekly or int((numbers % 100).max()) > 12
         if not (is_weekly or expected or low // 100 < high // 100):
             return None  # Weeks or months of one year: either way, they count as they should.
         suffix, spelling = ("1", "%G%V%u") if is_weekly else ("01", "%Y%m%d")

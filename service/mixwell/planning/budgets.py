@@ -22,7 +22,7 @@ NOTABLY_HELD = 0.5
 
 @dataclass(frozen=True)
 class Budget:
-    allowance: "Allowance"
+    allowance: Allowance
     lower: Floats
     """[paid channel]"""
     upper: Floats

@@ -32,7 +32,7 @@ class Input:
         codes = self._codes(panel)
         # Levels with no term have one effect, so the first stands for them all.
         plain = np.setdiff1d(np.arange(len(self.levels)), codes)[0]
-        return np.where(own.any(axis=1), own @ codes, plain)
+        return np.where(own.any(axis=1), own @ codes, plain)  # type: ignore[no-any-return]
 
     def put(self, panel: Panel, values: Floats) -> Panel:
         """The panel with these values [row], where they are not NaN."""

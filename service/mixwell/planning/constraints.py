@@ -36,15 +36,15 @@ class Constraints:
         none = np.zeros(matrix.shape[0])
         return cls(matrix, np.fmax(none + lower, -np.inf), np.fmin(none + upper, np.inf))
 
-    def __add__(self, other: "Constraints") -> "Constraints":
+    def __add__(self, other: Constraints) -> Constraints:
         matrix = sparse.vstack([self.matrix, other.matrix], format="csr")
         return Constraints(matrix, np.r_[self.lower, other.lower], np.r_[self.upper, other.upper])
 
-    def adding_up_to(self, total: float | None) -> "Constraints":
+    def adding_up_to(self, total: float | None) -> Constraints:
         every_cell = sparse.csr_array(np.ones((1, self.matrix.shape[1])))
         return self if total is None else self + Constraints.of(every_cell, total, total)
 
-    def admitting(self, spend: Floats) -> "Constraints":
+    def admitting(self, spend: Floats) -> Constraints:
         """Widened just enough for this spend."""
         sums = self.matrix @ spend
         return replace(self, lower=np.minimum(self.lower, sums), upper=np.maximum(self.upper, sums))
@@ -96,7 +96,7 @@ class Constraints:
         sums, best = matrix @ step, spend + step * usual
         if np.maximum(lower - sums, sums - upper).max() > BINDING * max(np.abs(sums).max(), 1):
             return None
-        return np.where(best > BINDING * usual / 10, best, 0.0)
+        return np.where(best > BINDING * usual / 10, best, 0.0)  # type: ignore[no-any-return]
 
 
 def membership(owner: Ints, owners: int) -> sparse.csr_array:

@@ -91,7 +91,7 @@ class Seen:
     """[limit] The upper ends of `common`, had they been set by the largest period."""
 
     @classmethod
-    def of(cls, spending: Spending) -> "Seen":
+    def of(cls, spending: Spending) -> Seen:
         situation, cells = spending.situation, len(spending.current)
         panel, counted, given = situation.panel, situation.counted, situation.given
         past, highs = given & ~situation.planned, (1 - RARE, 1.0)
@@ -129,7 +129,7 @@ def _quantile(panel: Panel, values: Floats, past: Mask, rows: Mask, part: float)
     by_group = np.full(len(panel.group_names), np.median(found["value"]) if rows.any() else 0.0)
     by_group[panel.group[past]] = 0
     by_group[found["group"]] = found["value"]
-    return by_group[panel.group]
+    return by_group[panel.group]  # type: ignore[no-any-return]
 
 
 def _flighting(request: AllocationRequest) -> Flighting:

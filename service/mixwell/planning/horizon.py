@@ -43,7 +43,7 @@ class Assumed:
         """Less those that a scenario changes. A zero that is scaled counts as changed."""
         values, before = self.column.values(panel)[rows], self.column.values(base)[rows]
         same = values == before
-        return self.cells & same & ((values != 0) | same.all())  # type: ignore[no-any-return]
+        return self.cells & same & ((values != 0) | same.all())
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Horizon:
                 values = np.full((2, len(panel)), np.nan)
                 values[:, rows[is_open]] = own.path.replay(origin, periods)[:, is_open]
                 if not np.allclose(values[0], values[1], rtol=1e-4, atol=0, equal_nan=True):
-                    pair = list(map(own.column.put, pair, values))
+                    pair = list(map(own.column.put, pair, values, strict=True))
             if pair[0] is not panel:
                 yield pair[0], pair[1]
 
@@ -119,7 +119,7 @@ def build_horizon(
 
 
 def are_visits(exposure: Floats) -> bool:
-    return not (exposure % 1).any() and exposure.max() <= MOST_VISITS_IN_A_ROW
+    return not (exposure % 1).any() and float(exposure.max()) <= MOST_VISITS_IN_A_ROW
 
 
 def _paths(fit: StoredFit, ends: Ints, is_open: Mask) -> dict[str, Path]:

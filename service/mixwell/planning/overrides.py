@@ -130,7 +130,7 @@ def _shares(fit: StoredFit, column: Input, groups: pl.Series) -> Floats:
     means = np.bincount(panel.group, column.values(panel)) / np.bincount(panel.group)
     place = np.searchsorted(panel.group_names, groups.to_list())
     means = means if means[place].any() else np.ones(len(means))
-    return means[place] / means[np.unique(place)].sum()  # type: ignore[no-any-return]
+    return means[place] / means[np.unique(place)].sum()
 
 
 def _at_usual_cost(

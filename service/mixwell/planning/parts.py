@@ -22,7 +22,7 @@ class Part:
     """Of its rows in the whole table, from 0. None if it is the whole."""
 
     @classmethod
-    def of(cls, table: pl.DataFrame, request: FitRequest) -> "Part":
+    def of(cls, table: pl.DataFrame, request: FitRequest) -> Part:
         if not request.where:
             return cls(table)
         roles, chosen = Roles(table, Findings()), pl.repeat(True, table.height, eager=True)

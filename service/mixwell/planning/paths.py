@@ -31,7 +31,7 @@ class Cycles:
     week: int | None
 
     @classmethod
-    def of(cls, panel: Panel) -> "Cycles":
+    def of(cls, panel: Panel) -> Cycles:
         days = panel.days_per_period
         if days is None:
             return cls(13, (), None)
@@ -51,10 +51,10 @@ class Path:
     def ahead(self, periods: int) -> Floats:
         return self.method(self.past, periods)
 
-    def times(self, factor: float) -> "Path":
+    def times(self, factor: float) -> Path:
         return Path(self.past, self.basis, lambda *given: factor * self.method(*given))
 
-    def weighing(self, past: Floats) -> "Path":
+    def weighing(self, past: Floats) -> Path:
         """The path of a rate per unit of this series. The two multiply to their product's path."""
 
         def method(known: Floats, periods: int) -> Floats:
@@ -225,4 +225,4 @@ def _line(series: Floats, periods: int) -> Floats:
     seen = time[:, : series.shape[1]] + 0 * series
     centred = seen - _mean(seen)
     slope = np.nansum(centred * series) / (np.nansum(centred**2) or 1)
-    return _mean(series) + slope * (time - _mean(seen))
+    return _mean(series) + slope * (time - _mean(seen))  # type: ignore[no-any-return]

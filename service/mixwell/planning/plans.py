@@ -64,7 +64,7 @@ def with_plan(fit: StoredFit, plan: pl.DataFrame) -> tuple[Panel, Mask, list[Pro
 
 def in_last_period(panel: Panel) -> Mask:
     """The rows with which the data ends. A group that has none has closed."""
-    return moved(panel, panel.time, 1) > panel.time.max()  # type: ignore[no-any-return]
+    return np.asarray(moved(panel, panel.time, 1) > panel.time.max())
 
 
 def moved(panel: Panel, times: Times, periods: Ints | int) -> Times:
@@ -125,7 +125,7 @@ def _last_fitted_rows(roles: Roles, layout: Layout, fitted: Panel) -> Ints:
                 roles.findings.error("similar_labels", message, column=roles.group)
         message = f"The fit never saw {listed(new)}. Each is forecast as a new group."
         roles.findings.warn("new_groups", message, roles.group)
-    return np.array([by_name.get(name, -1) for name in layout.group_names])[layout.group]
+    return np.array([by_name.get(name, -1) for name in layout.group_names])[layout.group]  # type: ignore[no-any-return]
 
 
 def _continues(roles: Roles, layout: Layout, grid: Grid, fitted: Panel, last: Ints) -> bool:

@@ -35,9 +35,7 @@ class Succession:
     """[carried row] Those with a target, after the last that the old fit had for their group."""
 
     @classmethod
-    def of(
-        cls, fit: StoredFit, request: FitRequest, new: Panel, table: pl.DataFrame
-    ) -> "Succession":
+    def of(cls, fit: StoredFit, request: FitRequest, new: Panel, table: pl.DataFrame) -> Succession:
         """`new` is the panel that `request` makes of `table`."""
         old = fit.panel
         source = _sources(old, fit.request.columns, new, request.columns)

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -112,7 +113,8 @@ def _resolved_goal(goal: Goal, situation: Situation) -> Goal:
     first, last = times.min().item(), times.max().item()
     by = last if goal.by is None else goal.by
     reached = rows_of(panel, Window(end=by), None, "goal.by")
-    if not (reached & to_come).any() or by >= moved(panel, times, 1).max().item():
+    beyond: Any = moved(panel, times, 1).max().item()
+    if not (reached & to_come).any() or by >= beyond:
         message = f"`goal.by` is {by}, but the future rows run from {first} to {last}."
         raise invalid("goal_outside_plan", message, "goal.by")
     seen = float(np.nansum(panel.target[situation.in_groups]))

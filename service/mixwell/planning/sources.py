@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import polars as pl
 
@@ -16,8 +16,6 @@ from mixwell.schemas.jobs import Job
 from mixwell.schemas.names import Named
 from mixwell.schemas.problems import Problem, invalid
 from mixwell.schemas.results import FitSummary
-
-Request = TypeVar("Request", bound=Named)
 
 
 class StoredResult(Protocol):
@@ -48,7 +46,7 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True)
-class Child(Generic[Request]):
+class Child[Request: Named]:
     """A job that runs before its parent, whose check lists it among its `children`."""
 
     kind: str

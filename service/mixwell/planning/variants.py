@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import ceil
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from mixwell.schemas.forest import ForestModel
 from mixwell.schemas.model import ModelSettings
 from mixwell.schemas.priors import SIZES, Belief
 from mixwell.schemas.problems import invalid
-
-Settings = TypeVar("Settings", bound=Schema)
 
 # An audit reads means, for which a short chain, or a small part of a search, is enough.
 DRAWS, WARMUP, PART_OF_TRIALS = 200, 60, 1 / 25
@@ -58,7 +55,7 @@ def gross_target(fit: StoredFit) -> float:
     return float(np.nansum(np.abs(panel.target * panel.value)[panel.rows_in(fit.request.window)]))
 
 
-def _changed(settings: Settings, **changes: object) -> Settings:
+def _changed[Settings: Schema](settings: Settings, **changes: object) -> Settings:
     return settings.model_copy(update=changes)
 
 

@@ -78,7 +78,7 @@ def prepare_visits(
     by_default = np.where(np.isinf(per_period), np.floor(current), per_period * periods)
     lengths = np.bincount(panel.group[situation.counted], minlength=len(panel.group_names))
     different, place = np.unique(lengths, return_inverse=True)
-    busiest = np.array([_busiest(fitted, seen, length) for length in different])[place]
+    busiest = np.array([_busiest(fitted, seen, length) for length in different.tolist()])[place]
     return Visiting(
         situation,
         channels,

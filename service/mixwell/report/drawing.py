@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any
 
+lazy import vl_convert
+
 _CHARTS_PER_PROCESS = 4
 """A process takes as long to start as to draw about this many."""
 _SECONDS = 300
@@ -45,8 +47,6 @@ def _in_a_process(version: str, format: str, specs: tuple[str, ...]) -> list[byt
 
 
 def _main(version: str, format: str) -> None:
-    import vl_convert
-
     for spec in sys.stdin:
         svg = vl_convert.vegalite_to_svg(spec, version, allowed_base_urls=[])
         picture = vl_convert.svg_to_png(svg, scale=2) if format == "png" else svg.encode()

@@ -31,7 +31,7 @@ class FitResults:
     panel: Panel
 
     @classmethod
-    def of(cls, outputs: Outputs) -> "FitResults":
+    def of(cls, outputs: Outputs) -> FitResults:
         summary = FitSummary.model_validate_json(outputs.document("summary"))
         dataset = datasets.get(outputs.store, outputs.job.owner, summary.request.dataset_id)
         panel = StoredFit(summary, outputs, lambda _: datasets.table(outputs.store, dataset)).panel

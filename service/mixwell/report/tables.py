@@ -25,7 +25,7 @@ class Table:
     """How many columns at the left hold words rather than numbers."""
 
     @classmethod
-    def of(cls, columns: Mapping[str, Sequence[str | Cell]], labels: int = 1) -> "Table":
+    def of(cls, columns: Mapping[str, Sequence[str | Cell]], labels: int = 1) -> Table:
         """Columns of numbers that hold none are left out."""
         cells = {
             head: [Cell(cell) if isinstance(cell, str) else cell for cell in column]

@@ -42,7 +42,7 @@ class Voice:
     """Whether the channels' spends can be added up."""
 
     @classmethod
-    def of(cls, fit: FitSummary | None, target: str = "") -> "Voice":
+    def of(cls, fit: FitSummary | None, target: str = "") -> Voice:
         """`target` is all that is known once a fit has been deleted."""
         if fit is None:
             return cls(f"`{target}` (or its value)")

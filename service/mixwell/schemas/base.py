@@ -1,11 +1,9 @@
 """What every request and result is made of."""
 
 from datetime import date
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
-
-Value = TypeVar("Value")
 
 # Fourth powers must stay finite, and trees are grown in single precision.
 LARGEST_NUMBER = 1e30
@@ -50,7 +48,7 @@ class Window(Schema):
         return self
 
 
-def settled(value: Value | None) -> Value:
+def settled[Value](value: Value | None) -> Value:
     """A setting of a resolved request, where every default has been filled in."""
     if value is None:
         raise ValueError("This setting has not been resolved.")

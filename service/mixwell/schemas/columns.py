@@ -99,7 +99,7 @@ class Columns(Schema):
                 found.setdefault(channel.category, []).append(channel.name)
         return found
 
-    def with_channels(self, channels: list[Channel]) -> "Columns":
+    def with_channels(self, channels: list[Channel]) -> Columns:
         """These columns, with `all_channels` replaced."""
         paid = len(self.channels)
         return self.model_copy(update={"channels": channels[:paid], "organic": channels[paid:]})

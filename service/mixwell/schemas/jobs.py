@@ -1,7 +1,7 @@
 """Jobs, and the other things that only the HTTP service has."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field
 
@@ -10,8 +10,6 @@ from mixwell.schemas.base import Schema
 from mixwell.schemas.datasets import Description
 from mixwell.schemas.problems import InvalidInputError, Problem
 from mixwell.schemas.results import Verdict
-
-Item = TypeVar("Item")
 
 if TYPE_CHECKING:
     KindName = str
@@ -114,7 +112,7 @@ class Tables(Schema):
     tables: list[TableLink]
 
 
-class Page(Schema, Generic[Item]):
+class Page[Item](Schema):
     """Part of a list, newest first."""
 
     items: list[Item]

@@ -99,7 +99,7 @@ class ChannelPriors(Schema):
     def has_size(self) -> bool:
         return any(getattr(self, name) for name in SIZES)
 
-    def over(self, fallback: "ChannelPriors") -> "ChannelPriors":
+    def over(self, fallback: ChannelPriors) -> ChannelPriors:
         """These priors, and the fallback's wherever these are silent."""
         own = {name: value for name, value in self if value is not None}
         if own.keys() & SIZES:

@@ -56,7 +56,7 @@ class Health(Schema):
     checks: list[Check]
 
     @classmethod
-    def of(cls, checks: list[Check]) -> "Health":
+    def of(cls, checks: list[Check]) -> Health:
         order: list[Verdict] = ["pass", "review", "fail"]
         worst = max((order.index(check.verdict) for check in checks), default=0)
         return cls(verdict=order[worst], checks=checks)
@@ -92,7 +92,7 @@ class Cost(Schema):
     """Null where the contribution may be zero, so that the cost has no limit."""
 
     @classmethod
-    def of(cls, roi: Estimate | None) -> "Cost | None":
+    def of(cls, roi: Estimate | None) -> Cost | None:
         """None unless the mean is a gain."""
         if roi is None or min(roi.mean, roi.upper) <= 0:
             return None

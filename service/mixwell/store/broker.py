@@ -39,7 +39,7 @@ def celery_app(settings: Settings) -> Celery:
         app.conf.broker_use_ssl = {"ssl_cert_reqs": "required"}
     try:
         app.connection_for_write()  # Reads the URL, and does not connect.
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         # The error's own text may quote the password.
         raise SettingsError(
             "MIXWELL_REDIS_URL cannot be read. Check its port and options, and percent-encode "

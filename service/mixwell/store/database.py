@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
+lazy from alembic import command, config, util
 
 from mixwell.settings import SettingsError
 from mixwell.store.errors import UnavailableError
@@ -77,8 +78,6 @@ class Database:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 if _revision(connection) == REVISION:
                     return
-            from alembic import command, config, util
-
             alembic = config.Config()
             alembic.set_main_option("script_location", "mixwell.store:migrations")
             with self.write(lock="the tables") as connection:

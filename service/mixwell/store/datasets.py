@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel
+lazy import polars as pl
 
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.lists import Filter
@@ -16,9 +17,6 @@ from mixwell.store import Store, catalogue, rows, trash
 from mixwell.store.errors import KeyReusedError
 from mixwell.store.records import DatasetRecord, dataset_folder
 from mixwell.store.tables import datasets
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def stage(
     store: Store,
     owner: str,
     name: str | None,
-    table: "pl.DataFrame",
+    table: pl.DataFrame,
     description: BaseModel,
     truth: Truth | None = None,
 ) -> DatasetRecord:
@@ -135,7 +133,7 @@ def page(
     return [DatasetRecord(**row._mapping) for row in found], cursor
 
 
-def table(store: Store, dataset: DatasetRecord) -> "pl.DataFrame":
+def table(store: Store, dataset: DatasetRecord) -> pl.DataFrame:
     return from_parquet(store.blobs.get(_path(dataset)))
 
 

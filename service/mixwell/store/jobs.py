@@ -29,7 +29,7 @@ class NewJob:
     """Those that it goes on needing after it has succeeded."""
     name: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
-    children: Sequence["NewJob"] = ()
+    children: Sequence[NewJob] = ()
     error: dict[str, Any] | None = None
     """Of a child that has failed its check."""
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 from pydantic_core import from_json
+lazy import polars as pl
 
 from mixwell.parquet import from_parquet, to_parquet
 from mixwell.schemas.results import FORMAT_VERSION, newer_format
 from mixwell.store import Store, jobs
 from mixwell.store.errors import NotFoundError, WrongStateError
 from mixwell.store.records import JobRecord
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -48,13 +45,13 @@ class Outputs:
             raise WrongStateError(newer_format(version))
         return content
 
-    def table(self, name: str) -> "pl.DataFrame":
+    def table(self, name: str) -> pl.DataFrame:
         if name not in self.table_names:
             others = ", ".join(f"`{other}`" for other in self.table_names) or "none"
             raise NotFoundError(f"This {self.job.kind} has no table `{name}`. It has {others}.")
         return from_parquet(self.file(f"tables/{name}.parquet"))
 
-    def optional_table(self, name: str) -> "pl.DataFrame | None":
+    def optional_table(self, name: str) -> pl.DataFrame | None:
         return self.table(name) if name in self.table_names else None
 
 
@@ -73,7 +70,7 @@ def write(
     store: Store,
     job: JobRecord,
     documents: Mapping[str, BaseModel],
-    tables: Mapping[str, "pl.DataFrame"],
+    tables: Mapping[str, pl.DataFrame],
     files: Mapping[str, bytes],
 ) -> list[str]:
     """Write into the folder of a claimed job. Nobody sees the paths until the job succeeds."""

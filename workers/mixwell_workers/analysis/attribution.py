@@ -41,7 +41,7 @@ class Attribution:
         interval: float,
         cores: int = 1,
         categories: dict[str, list[str]] | None = None,
-    ) -> "Attribution":
+    ) -> Attribution:
         count = len(panel.channels)
         decomposition = Decomposition(model, panel, categories or {}, cores)
         sums = decomposition.sums(rows)
@@ -57,12 +57,12 @@ class Attribution:
     @property
     def contributions(self) -> Floats:
         """[channel, draw]"""
-        return self.by_group.sum(axis=1)  # type: ignore[no-any-return]
+        return self.by_group.sum(axis=1)
 
     @property
     def spend(self) -> Floats:
         """[paid channel]"""
-        return self.panel.spend[self.rows].sum(axis=0)  # type: ignore[no-any-return]
+        return self.panel.spend[self.rows].sum(axis=0)
 
     def channels(self, evidence: Floats | None = None) -> list[ChannelResult]:
         spends = dict(zip(self.panel.paid, self.spend, strict=True))

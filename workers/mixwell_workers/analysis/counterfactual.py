@@ -48,4 +48,4 @@ def overlap_weights(lost: Floats) -> Floats:
     does not add up to removing all. Each gets this part of the difference."""
     size = np.abs(lost).sum(axis=0)
     even = np.full_like(lost, 1 / max(len(lost), 1))
-    return np.divide(np.abs(lost), size, out=even, where=size > 0)  # type: ignore[no-any-return]
+    return np.divide(np.abs(lost), size, out=even, where=size > 0)

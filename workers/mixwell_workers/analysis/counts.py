@@ -21,7 +21,7 @@ def pearson_residuals(fitted: FittedRows) -> Floats:
 
 def dispersion_check(fitted: FittedRows, is_poisson: bool) -> Check:
     panel, seen = fitted.panel, fitted.panel.observed
-    free = max(seen.sum() - len(panel.group_names) - len(panel.control_terms), 1)
+    free = max(int(seen.sum()) - len(panel.group_names) - len(panel.control_terms), 1)
     ratio = float((pearson_residuals(fitted) ** 2).sum() / free)
     fact = f"Counts vary {ratio:.2f} times as much as Poisson counts would."
     if not is_poisson:

@@ -27,7 +27,7 @@ class Sums(NamedTuple):
     lost_by_group: Floats
     """[group, member, draw]"""
 
-    def plus(self, other: "Sums") -> "Sums":
+    def plus(self, other: Sums) -> Sums:
         """With one bucket in the place of all of theirs."""
         pairs = zip(self[:3], other[:3], strict=True)
         merged = ((ours.sum(axis=0) + theirs.sum(axis=0))[None] for ours, theirs in pairs)
@@ -71,7 +71,7 @@ class Decomposition:
     def sums(self, rows: Mask, bucket: Ints | None = None) -> Sums:
         """`bucket` [row] numbers the buckets of `rows` from zero. By default there is one."""
         bucket = np.zeros(len(rows), dtype=np.int64) if bucket is None else bucket
-        whole = self.empty(bucket[rows].max() + 1)
+        whole = self.empty(int(bucket[rows].max()) + 1)
         size = min(self._predictor.block_rows, BLOCK_CELLS // self.draws)
         for block in in_blocks(size, rows, self._cores, lambda own: self._block(own, bucket[own])):
             for total, (places, added) in zip(whole, block, strict=True):

@@ -35,7 +35,7 @@ class FittedRows:
         interval: float,
         seed: int,
         cores: int = 1,
-    ) -> "FittedRows":
+    ) -> FittedRows:
         count = len(panel.channels)
         scales = np.vstack([np.ones(count), np.zeros(count), one_at_a_time(count, [0.0])])
         predictor = model.on(panel)

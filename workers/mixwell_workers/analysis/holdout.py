@@ -17,7 +17,7 @@ MISSING = "Look for a missing control, or a change in those periods."
 
 def final_periods(panel: Panel, periods: int) -> Mask:
     """[row] The last so many periods in which any target was observed."""
-    return panel.period >= np.unique(panel.period[panel.observed])[-periods]  # type: ignore[no-any-return]
+    return panel.period >= np.unique(panel.period[panel.observed])[-periods]
 
 
 def without_targets(panel: Panel, hidden: Mask) -> Panel:

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import groupby
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
 from mixwell_workers.features.parts import Parts
-
-Outcome = TypeVar("Outcome")
 
 # Blocks of about this many rows x draws stay in the processor's cache.
 BLOCK_CELLS = 128_000
@@ -80,7 +78,7 @@ def evenly(count: int, most: int) -> Ints:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
-def in_blocks(
+def in_blocks[Outcome](
     size: int, rows: Mask, cores: int, work: Callable[[Ints], Outcome]
 ) -> Iterator[Outcome]:
     """Applies `work` to the rows a block at a time, so that memory stays flat. In row order."""

@@ -62,7 +62,7 @@ def sampler_checks(
             "divergences",
             divergent.sum(),
             not divergent.any(),
-            divergent.mean() < 0.01,
+            float(divergent.mean()) < 0.01,
             f"{divergent.sum():,.0f} of {divergent.size:,} draws diverged.",
             "The sampler may have missed part of the posterior. Tighten the priors, or drop "
             "`free_slope` or `random_slopes`.",

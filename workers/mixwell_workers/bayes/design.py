@@ -95,4 +95,4 @@ class Design:
         overall = (self.observed.sum() + 0.5) / self.multiplier.sum()
         events = self.panel.group_sums(self.observed) + 0.5
         level = np.log(events / (self.panel.group_sums(self.multiplier) + 0.5 / overall))
-        return level[self.panel.group]  # type: ignore[no-any-return]
+        return level[self.panel.group]

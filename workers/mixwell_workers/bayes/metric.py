@@ -23,7 +23,7 @@ def fitted_metric(pilot: Chains, shared: int) -> Floats:
     )
     scale = np.sqrt((positions.std(axis=0) + 1e-9) / (gradients.std(axis=0) + 1e-9))
     if len(scale) > LARGEST_DENSE_METRIC:
-        return scale**2  # type: ignore[no-any-return]
+        return scale**2
     units = scale[:shared]
     spread, curvature = (
         np.atleast_2d(np.cov(values, rowvar=False)) + shared / len(positions) / 10 * np.eye(shared)

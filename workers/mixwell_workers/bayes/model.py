@@ -80,7 +80,7 @@ class BayesFitted:
             form.carryover.normalised(*shape, self.structure.max_lag) for form, *shape in shapes
         ]
 
-    def on(self, panel: Panel, unscaled: Panel | None = None) -> "BayesPredictor":
+    def on(self, panel: Panel, unscaled: Panel | None = None) -> BayesPredictor:
         return BayesPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:
@@ -222,7 +222,7 @@ class BayesPredictor:
         def stock(timeline: Timeline) -> Floats:
             lagged = timeline.lagged(channel, rows).astype(dtype, copy=False)
             if not (self.frequencies and form.typical_frequency):
-                return lagged @ weights
+                return lagged @ weights  # type: ignore[no-any-return]
             frequency = self.frequencies.lagged(channel, rows)
             return effective_reach(lagged, frequency, weights, shape[4:])
 

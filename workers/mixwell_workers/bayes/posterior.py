@@ -96,7 +96,7 @@ def _weight_total(design: Design, draws: Draws, channel: int) -> Floats:
     form = structure.channels[channel]
     retention, delay = draws.shape[:2, channel]
     total = form.carryover.weights(retention, delay, structure.max_lag).sum(axis=0)
-    return np.ones_like(total) if form.normalise else total  # type: ignore[no-any-return]
+    return np.ones_like(total) if form.normalise else total
 
 
 def quantities(design: Design, draws: Draws) -> list[Quantity]:

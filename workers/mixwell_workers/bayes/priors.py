@@ -44,7 +44,7 @@ def share_weights(design: Design, panel: Panel) -> Floats:
         level = design.group_level if design.structure.is_count else design.observed
         expected = np.zeros(len(panel))
         expected[panel.observed] = design.multiplier * np.exp(level) * design.panel.value
-        return expected / expected.sum()  # type: ignore[no-any-return]
+        return expected / expected.sum()
     return design.structure.multiplier(panel) * panel.value / _total(design, panel)
 
 

@@ -78,7 +78,7 @@ class Problem:
 def _baseline(design: Design, drifts: list[Terms]) -> tuple[Baseline, Floats, Floats]:
     seen, target, stated = design.panel, design.observed, design.model.priors
     unit, calendar = design.structure.target_unit, design.structure.calendar
-    level, spread = target.mean(), target.std()
+    level, spread = float(target.mean()), float(target.std())
     if design.model.is_count:
         level, spread = np.log((target.sum() + 0.5) / design.multiplier.sum()), counts.SPREAD
     count = len(seen.control_terms)

@@ -140,11 +140,11 @@ class Sampler:
 
 
 def resampled(values: Values, random: np.random.Generator) -> Values:
-    """Each chain in its own order, with every draw as often as its weight says. Divergences stay."""
+    """Each chain in order, with every draw as often as its weight says. Divergences stay."""
     reached = np.cumsum(softmax(values["log_weight"], axis=1), axis=1)
     chains, draws = reached.shape
     wanted = (np.arange(draws) + random.random((chains, 1))) / draws * reached[:, -1:]
-    kept = np.arange(chains)[:, None], np.array(list(map(np.searchsorted, reached, wanted)))
+    kept = np.arange(chains)[:, None], list(map(np.searchsorted, reached, wanted, strict=True))
     return {name: own if name == "divergent__" else own[kept] for name, own in values.items()}
 
 

@@ -59,7 +59,7 @@ class Calendar(Schema):
     regions: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, panel: Panel, settings: ModelSettings, counts: bool, opens: bool) -> "Calendar":
+    def of(cls, panel: Panel, settings: ModelSettings, counts: bool, opens: bool) -> Calendar:
         """With `opens`, groups are taken to be new in their first row."""
         last = max(int(panel.period[panel.observed].max()), 1)
         weeks = (panel.days_per_period or 7) / 7
@@ -124,15 +124,15 @@ class Calendar(Schema):
 
     def age(self, panel: Panel) -> Ints:
         """[row] Periods since its group opened."""
-        first = map(self.openings.get, panel.group_names, panel.first_period)
-        return np.maximum(panel.period - np.fromiter(first, np.int64)[panel.group], 0)  # type: ignore[no-any-return]
+        first = map(self.openings.get, panel.group_names, panel.first_period, strict=True)
+        return np.maximum(panel.period - np.fromiter(first, np.int64)[panel.group], 0)
 
     def future_bending(self, panel: Panel) -> Floats:
         """[row] The sd of the trend after the fitted periods, were it to go on bending as often
         as before, by slopes with an sd of 1."""
         elapsed = self._elapsed(panel)
         knots = self._knots(self.bends + 1, int(elapsed.max() * (self.bends + 1)) + 1)
-        return np.linalg.norm(np.maximum(elapsed[:, None] - knots, 0), axis=1)  # type: ignore[no-any-return]
+        return np.linalg.norm(np.maximum(elapsed[:, None] - knots, 0), axis=1)
 
     def _elapsed(self, panel: Panel) -> Floats:
         ahead = np.maximum(panel.period - self.last_period, 0)
@@ -143,7 +143,7 @@ class Calendar(Schema):
         known = len(self.month_days)
         year = min(known, 12)
         same = np.where(period < known, period, known - year + (period - known) % year)
-        return np.array(self.month_days)[same]
+        return np.array(self.month_days)[same]  # type: ignore[no-any-return]
 
     def _knots(self, first: int, stop: int) -> Floats:
         return np.arange(first, stop) / (self.bends + 1)

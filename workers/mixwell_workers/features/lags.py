@@ -18,7 +18,7 @@ class Timeline:
     max_lag: int
 
     @classmethod
-    def of(cls, panel: Panel, max_lag: int) -> "Timeline":
+    def of(cls, panel: Panel, max_lag: int) -> Timeline:
         starts_group = np.diff(panel.group, prepend=-1) != 0
         # A gap longer than the lags is as good as one just that long.
         step = np.minimum(np.diff(panel.period, prepend=0), max_lag)
@@ -37,4 +37,4 @@ class Timeline:
 
 def follows_previous(panel: Panel) -> Mask:
     """[row] Whether the row before it is the same group's previous period."""
-    return (np.diff(panel.group, prepend=-1) == 0) & (np.diff(panel.period, prepend=0) == 1)  # type: ignore[no-any-return]
+    return (np.diff(panel.group, prepend=-1) == 0) & (np.diff(panel.period, prepend=0) == 1)

@@ -28,7 +28,7 @@ def log_gamma_moments(variance: Floats) -> Floats:
 
 def log_sd(variance: Floats) -> Floats:
     """Of a lognormal that stands for a gamma: between those with its variance and its log's."""
-    return np.sqrt(2 * np.log1p(variance / 2))  # type: ignore[no-any-return]
+    return np.sqrt(2 * np.log1p(variance / 2))
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Levels:
     def newcomer(self, random: np.random.Generator) -> Floats:
         """[draw] A new group's lasting level, less the mean log level of all groups."""
         drawn = random.gamma(1 / self.variances[0], self.variances[0], self.present.shape[2])
-        return np.log(drawn + 1e-300) - log_gamma_moments(self.variances.sum())[0]  # type: ignore[no-any-return]
+        return np.log(drawn + 1e-300) - log_gamma_moments(np.array(self.variances.sum()))[0]  # type: ignore[no-any-return]
 
 
 class Wandering:

@@ -70,7 +70,7 @@ class Movement:
     regional: Any
     """Whether `groups` are regions."""
 
-    def on(self, panel: Panel, draws: int) -> "Moving":
+    def on(self, panel: Panel, draws: int) -> Moving:
         return Moving(self, panel, draws)
 
     def level(self, knots: int) -> Floats:
@@ -132,7 +132,7 @@ class Moving:
         values = paths[line, before[rows]].astype(float)
         if weight[rows].any():
             values += weight[rows, None] * (paths[line, after[rows]] - values)
-        return values if values.shape[1] == len(self._turns) else values[:, self._turns]  # type: ignore[no-any-return]
+        return values if values.shape[1] == len(self._turns) else values[:, self._turns]
 
 
 def packed(movements: list[Movement], kind: str = "movement") -> dict[str, Any]:

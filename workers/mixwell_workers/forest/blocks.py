@@ -17,4 +17,4 @@ def random_blocks(panel: Panel, random: np.random.Generator) -> Ints:
     block = (period + random.integers(length)) // length
     if period.max() < FEWEST_SHARED_BLOCKS * length:
         block += panel.group * (block.max() + 1)
-    return np.cumsum(np.bincount(block) > 0)[block] - 1  # type: ignore[no-any-return]
+    return np.cumsum(np.bincount(block) > 0)[block] - 1

@@ -40,7 +40,7 @@ class Space:
     shapes: ShapeRanges
 
     @classmethod
-    def of(cls, channels: list[ForestChannel], settings: ResolvedForest) -> "Space":
+    def of(cls, channels: list[ForestChannel], settings: ResolvedForest) -> Space:
         stated = {retention_column(channel.name): channel.retention for channel in channels}
         stated |= {name: getattr(settings, name) for name in TreeSpace.model_fields}
         ranges = {

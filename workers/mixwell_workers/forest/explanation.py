@@ -66,7 +66,7 @@ class Explanation:
 
         def interact(task: tuple[Ints, int]) -> Floats:
             pairs = tree_interactions(model.forests[task[1]], tree_inputs(*task))
-            return of_trees.T @ pairs @ of_trees
+            return of_trees.T @ pairs @ of_trees  # type: ignore[no-any-return]
 
         def over_forests(work: Callable[[tuple[Ints, int]], Floats], chosen: Ints) -> Floats:
             used = np.flatnonzero(model.forest_weights).tolist()

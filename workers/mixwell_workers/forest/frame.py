@@ -94,7 +94,7 @@ class Frame(Schema):
 
     def exposure_unit(self, panel: Panel) -> Floats:
         """[row, channel] The exposure that counts as typical in this row."""
-        return np.array(self.typical) * self._reach(panel) ** np.array(self.channel_grows)  # type: ignore[no-any-return]
+        return np.array(self.typical) * self._reach(panel) ** np.array(self.channel_grows)
 
     def columns(self, panel: Panel) -> Floats:
         """[row, term] The calendar's terms, then the controls."""
@@ -103,10 +103,10 @@ class Frame(Schema):
     def controls(self, panel: Panel) -> Floats:
         """[row, control term] Flags, or standardised numbers."""
         controls = panel.controls / self._reach(panel) ** np.array(self.control_grows)
-        return (controls - self.control_centre) / self.control_spread  # type: ignore[no-any-return]
+        return (controls - self.control_centre) / self.control_spread
 
     def _level(self, panel: Panel) -> Floats:
-        return np.append(self.level, 1.0)[self.known_group(panel)]
+        return np.append(self.level, 1.0)[self.known_group(panel)]  # type: ignore[no-any-return]
 
     def _reach(self, panel: Panel) -> Floats:
         return (self._level(panel) if panel.size is None else self.size(panel))[:, None]
@@ -116,15 +116,15 @@ def _levels(seen: Panel, size: Floats, settings: ResolvedForest) -> Floats:
     if not (settings.counts or settings.preset):
         # A stated size says how large effects are, whatever the level of the target.
         magnitudes = group_magnitudes(seen) if seen.size is None else np.ones(len(seen.group_names))
-        return magnitudes / magnitudes[seen.group].mean()  # type: ignore[no-any-return]
+        return magnitudes / magnitudes[seen.group].mean()
     totals, sizes = np.bincount(seen.group, np.abs(seen.target)), np.bincount(seen.group, size)
     if not totals.any():
         return np.ones(len(totals))
     overall = totals.sum() / sizes.sum()
     if settings.counts:
         # One more event at the overall rate keeps a site with none from being written off.
-        return (totals + 1) / (sizes * overall + 1)  # type: ignore[no-any-return]
-    return np.maximum(totals / sizes / overall, 1e-6)  # type: ignore[no-any-return]
+        return (totals + 1) / (sizes * overall + 1)
+    return np.maximum(totals / sizes / overall, 1e-6)
 
 
 def _grows_with(reach: Floats, columns: Floats, group: Ints) -> Mask:

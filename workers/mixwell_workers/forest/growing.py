@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
+lazy import lightgbm
 
 from mixwell.panel.panel import Floats
 from mixwell.schemas.forest import Estimator
@@ -72,8 +73,6 @@ def _bagged(splitter: str, settings: TreeSettings, inputs: Any, target: Floats, 
 
 
 def _boosted(settings: TreeSettings, inputs: Any, target: Floats, seed: int) -> Trees:
-    import lightgbm
-
     parameters = {
         "objective": "regression",
         "learning_rate": settings.learning_rate,

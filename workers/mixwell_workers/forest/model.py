@@ -39,7 +39,7 @@ class Context:
     def features(self, columns: Floats, period: Ints) -> Floats:
         features = columns @ self.loadings
         features[:, 0] += np.interp(period, *self.trend)
-        return features
+        return features  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ class ForestFitted:
     def forest_weights(self) -> Floats:
         """[forest] The weight of each of its members in the mean over draws."""
         first = np.cumsum([0, *(len(forest.members) for forest in self.forests[:-1])])
-        return self.mix.mean(axis=1)[first].round(12)  # type: ignore[no-any-return]
+        return self.mix.mean(axis=1)[first].round(12)
 
-    def on(self, panel: Panel, unscaled: Panel | None = None) -> "ForestPredictor":
+    def on(self, panel: Panel, unscaled: Panel | None = None) -> ForestPredictor:
         return ForestPredictor(self, panel, unscaled)
 
     def to_bytes(self) -> bytes:

@@ -7,16 +7,13 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
-from typing import Any, TypeVar
-
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
+from typing import Any
 
 _inherited: list[Callable[[Any], Any]] = []
 
 
 @contextmanager
-def starter(
+def starter[Task, Outcome](
     work: Callable[[Task], Outcome], cores: int
 ) -> Iterator[Callable[[Task], Callable[[], Outcome]]]:
     """Gives a function that starts a task, and returns another that waits for its outcome.
@@ -40,7 +37,9 @@ def starter(
             forks.shutdown(cancel_futures=True)
 
 
-def each(work: Callable[[Task], Outcome], tasks: Iterable[Task], cores: int) -> list[Outcome]:
+def each[Task, Outcome](
+    work: Callable[[Task], Outcome], tasks: Iterable[Task], cores: int
+) -> list[Outcome]:
     listed = list(tasks)
     with starter(work, max(min(cores, len(listed)), 1)) as start:
         return [outcome() for outcome in [start(task) for task in listed]]

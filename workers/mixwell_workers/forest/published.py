@@ -5,6 +5,8 @@ import os
 from dataclasses import replace
 
 import numpy as np
+lazy import pandas as pd
+lazy from prophet import Prophet
 
 from mixwell.models.resolved import ResolvedForest
 from mixwell.panel.panel import Floats, Ints, Mask, Panel
@@ -86,7 +88,7 @@ class Published:
         return Built(model)
 
     def _replicates(
-        self, winner: Candidate, inputs: "_Inputs", features: Floats, rows: Mask, cores: int
+        self, winner: Candidate, inputs: _Inputs, features: Floats, rows: Mask, cores: int
     ) -> Trees:
         """Small forests on block-bootstrap resamples. The article has no intervals of its own."""
         seen, trees = inputs.panel.take(rows), winner.trees
@@ -106,7 +108,7 @@ class Published:
     def _grow(
         self,
         candidate: Candidate,
-        inputs: "_Inputs",
+        inputs: _Inputs,
         features: Floats,
         rows: Mask | Ints,
         seed: int = FOREST_SEED,
@@ -158,9 +160,6 @@ def _prophet(seen: Panel, frame: Frame, columns: Floats, trend: bool) -> tuple[F
     own columns for them is the same model, and lets a stored fit predict without Prophet.
     """
     logging.getLogger("prophet.plot").disabled = True
-    import pandas as pd
-    from prophet import Prophet
-
     environment = os.environ.copy()
     prophet = Prophet(
         growth="linear" if trend else "flat",

@@ -57,7 +57,7 @@ def _bend_scores(z: Floats, left: Floats) -> Floats:
     rows = np.bincount(cell, minlength=BINS * width).reshape(width, BINS)
     sums = np.bincount(cell, np.repeat(left, width), BINS * width).reshape(width, BINS)
     excess = (sums**2 / np.maximum(rows, 1)).sum(axis=1) - (np.count_nonzero(rows, axis=1) - 1)
-    return np.sqrt(np.maximum(excess, 0))  # type: ignore[no-any-return]
+    return np.sqrt(np.maximum(excess, 0))
 
 
 def _interaction_scores(z: Floats, left: Floats) -> Floats:

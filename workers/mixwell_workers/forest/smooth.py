@@ -117,7 +117,7 @@ class SmoothStage:
         """[channel] From 0 to 1: how far an effect of its likely size would show in the data."""
         terms = self.terms(self._usual, self.adstock.at(self._usual)) * self._effect_prior[1]
         precision = (self.pilot.model.unexplained(terms) ** 2).sum(axis=0)
-        return precision / (1 + precision)  # type: ignore[no-any-return]
+        return precision / (1 + precision)
 
     def without(self, correction: Floats) -> Self:
         """Learned again, with this [row] taken off the target."""
@@ -151,7 +151,7 @@ class SmoothStage:
         for movement in self.pilot.movements(fit.baseline.shared, fit.baseline.own, fit.residuals):
             moving, every = movement.on(rows, 1), np.arange(len(rows))
             mean += (moving.level(every) + moving.season(every))[:, 0]
-        return mean + self.terms(fit.shapes, stock) @ fit.effect
+        return mean + self.terms(fit.shapes, stock) @ fit.effect  # type: ignore[no-any-return]
 
     def refined(self, retentions: list[Floats]) -> list[Shapes]:
         """Starts from trials' rates, and lets all the rows correct them and the other shapes."""

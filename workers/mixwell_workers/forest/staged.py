@@ -45,7 +45,7 @@ class Staged:
         if len(ranked) == 1:
             return [0]
         order = np.argsort(each(rescore, ranked[:SHORTLIST], cores), kind="stable")
-        return order[:FORESTS].tolist()  # type: ignore[no-any-return]
+        return order[:FORESTS].tolist()
 
     def build(self, panel: Panel, finalists: list[Candidate], cores: int) -> Built:
         ranges = self._space.shapes

@@ -53,7 +53,7 @@ class Trees:
         row_start = np.arange(len(features)) * features.shape[1]
         children = self.children.ravel()
         node = self.roots[:, None]
-        for _ in range(max(self.depth.max(), 1)):
+        for _ in range(self.depth.max(initial=1)):
             right = flat.take(self.feature.take(node) + row_start) > self.threshold.take(node)
             node = children.take(2 * node + right)
         return np.add.reduceat(self.value.take(node), self.members)

@@ -148,7 +148,7 @@ class Paths:
         variances = [sd[:, terms.where(kind)] ** 2 for kind in ("shift", "wander")]
         return Movement(
             groups=np.array(groups, dtype=str),
-            spacing=np.array(self.spacing),
+            spacing=np.array(self.spacing, dtype=float),
             fade=np.array(self.fade),
             shifts=(self.shifts @ shift).astype(np.float32),
             wander=(self.wander @ wander).astype(np.float32),

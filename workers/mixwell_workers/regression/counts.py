@@ -129,7 +129,7 @@ class CountBaseline(Baseline):
     def rates(self) -> Floats:
         """[row] The expected counts at a level of 1."""
         baseline = np.exp(self.offset + self.columns @ self.coefficients)
-        return baseline * (np.exp(self.channels) + self.process.fitted_waiting)
+        return baseline * (np.exp(self.channels) + self.process.fitted_waiting)  # type: ignore[no-any-return]
 
     @cached_property
     def filtered(self) -> Filtered:
@@ -177,6 +177,6 @@ def usual_exposure(seen: Panel, exposure: Floats) -> Floats:
     excess = exposure - (at_that_age / np.bincount(step)[:, None])[step]
     sums = np.cumsum(excess, axis=0)
     sums -= (sums - excess)[seen.first_row][seen.group]
-    pairs = (sums * excess - excess**2).sum(axis=0) / max(step.sum(), 1)
+    pairs = (sums * excess - excess**2).sum(axis=0) / max(int(step.sum()), 1)
     between, whole = np.maximum(pairs, 0), np.mean(excess**2, axis=0)
     return sums * np.sqrt(between) / (step[:, None] * between + whole + 1e-300)  # type: ignore[no-any-return]

@@ -41,7 +41,7 @@ class Drift:
         """[row, step] What each adds to the size in these periods."""
         knots = len(self.paths.shifts)
         place = np.minimum(period / self.paths.spacing, knots - 1)
-        return tents(place, knots) @ self.paths.shifts
+        return tents(place, knots) @ self.paths.shifts  # type: ignore[no-any-return]
 
     def columns(self, pilot: Pilot) -> Ints:
         """Among the baseline's shared ones."""

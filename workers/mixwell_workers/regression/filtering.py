@@ -52,7 +52,7 @@ class Histories:
         order = np.lexsort((np.argsort(groups)[seen.group], step))
         gaps = np.abs(seen.period - np.roll(seen.period, -1 if backwards else 1)) * (step > 0)
         edges = np.r_[0, np.cumsum(np.bincount(step))].tolist()
-        steps = list(map(slice, edges, edges[1:]))
+        steps = list(map(slice, edges[:-1], edges[1:], strict=True))
         return cls(order, groups, steps, seen.target[order, None], gaps[order, None])
 
     def by_row(self, values: Floats) -> Floats:
@@ -103,7 +103,7 @@ class Gains:
             moving -= learned * with_moving**2
         return cls(histories, fade, variance, shape, gain, histories.by_group(state))
 
-    def filtered(self, rates: Floats) -> "Filtered":
+    def filtered(self, rates: Floats) -> Filtered:
         """`rates` [row, variant] are the expected counts at a level of 1."""
         histories, whole = self.histories, self.variance * self.shape
         rates = rates[histories.order]
@@ -138,7 +138,7 @@ class Filtered:
         log_chance[some] -= counts * np.log1p(shape / mean) + np.log(counts) + betaln(shape, counts)
         return log_chance
 
-    def linearised(self) -> "Innovations":
+    def linearised(self) -> Innovations:
         """Around the first variant."""
         gains, histories = self.gains, self.gains.histories
         known = (histories.counts, histories.gaps, self.mean, self.level, self.lasting)

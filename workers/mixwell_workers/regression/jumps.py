@@ -65,7 +65,9 @@ class _Channel:
         evidence = self._conditional(self._placed(typical, centres), pooled=True)[2]
         chance = (1 - EVENLY_SPREAD) * softmax(evidence) + EVENLY_SPREAD / len(evidence)
         places = ndtr(prior.timing_scores(shape))
-        cell = np.ravel_multi_index(tuple((places * GRID).astype(int)), GRID[:, 0], mode="clip")
+        cell = np.ravel_multi_index(
+            tuple((places * GRID).astype(int)), tuple(GRID[:, 0]), mode="clip"
+        )
         standing = self._weight(size, self._conditional(shape)[2]) - np.log(chance[cell])
         for _ in range(SWEEPS):
             cell = random.choice(len(chance), count, p=chance)

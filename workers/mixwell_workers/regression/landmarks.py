@@ -123,7 +123,7 @@ class Landmarks:
         response = np.r_[self.response, self.measurements][: len(noise), None] + noise
 
         def read(channel: int, values: Floats) -> Floats:
-            return root[:, self.ends[channel] : self.ends[channel + 1]] @ values
+            return root[:, self.ends[channel] : self.ends[channel + 1]] @ values  # type: ignore[no-any-return]
 
         def tangent(normals: Floats) -> tuple[Floats, Floats]:
             return self.media.tangent(normals, len(root), read)

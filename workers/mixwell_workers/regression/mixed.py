@@ -135,7 +135,7 @@ class MixedModel:
         parts = np.empty((len(own), coefficients.shared.shape[1]))
         for batch in self._batches:
             batch.put(batch.of(own) @ coefficients.own[batch.groups], parts)
-        return parts + shared @ coefficients.shared
+        return parts + shared @ coefficients.shared  # type: ignore[no-any-return]
 
     def absorbing(self) -> Floats:
         """[row, column] Whitened. The posterior mean projects a target onto these columns, of which

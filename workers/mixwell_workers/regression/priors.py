@@ -55,7 +55,7 @@ class Law:
         place = (score - SCORES[0]) / (SCORES[1] - SCORES[0])
         before = np.clip(np.floor(place), 0, len(SCORES) - 2).astype(np.int64)
         low, high = self.quantiles[before], self.quantiles[before + 1]
-        return low + (place - before) * (high - low)  # type: ignore[no-any-return]
+        return low + (place - before) * (high - low)
 
     def score(self, value: Floats) -> Floats:
         return np.interp(value, self.quantiles, SCORES)

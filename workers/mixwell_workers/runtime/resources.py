@@ -16,7 +16,7 @@ class Resources:
     job_bytes: int
 
     @classmethod
-    def of(cls, settings: Settings) -> "Resources":
+    def of(cls, settings: Settings) -> Resources:
         cores = settings.cores or int(cpu_budget(use_cgroup_quota=True).count)
         # Two at least, so that a short fit need not wait for the whole of a long one.
         long, quick = settings.slots or max(2, cores // 4), settings.quick_slots

@@ -10,14 +10,13 @@ from functools import partial
 from mixwell.forking import Forker
 from mixwell.settings import Settings
 from mixwell_workers.runtime.messages import KINDS, module_of
+lazy from mixwell_workers.runtime import child  # Only the spawner is to load the numerics.
 
 _log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.3
 
 
 def serve(requests: socket.socket, settings: Settings) -> None:
-    from mixwell_workers.runtime import child  # Only this process is to load the numerics.
-
     child.versions()
     first, *others = map(module_of, KINDS)
     later = deque([*_import(first), *others])

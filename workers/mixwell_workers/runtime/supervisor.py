@@ -90,7 +90,7 @@ class Supervisor:
         while (left := until - time.monotonic()) > 0 and line.poll(left):
             try:
                 message = line.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 text = (
                     "The job's process was killed, perhaps because its machine ran out of memory."
                 )

@@ -25,6 +25,7 @@ from mixwell.store.errors import UnavailableError
 from mixwell.store.sweep import start_sweeping
 from mixwell_workers.runtime import spawner
 from mixwell_workers.runtime.lane import Lane
+lazy from mixwell_stan.programs import PROGRAMS, executable
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_COMPILES = 120
@@ -96,8 +97,6 @@ def _compile(settings: Settings) -> None:
     """So that the first fit need not wait for all of it. A fit reports any failure itself."""
     os.nice(settings.job_niceness)
     try:
-        from mixwell_stan.programs import PROGRAMS, executable
-
         for program in PROGRAMS:
             executable(program)
             # Few fits need any but the first, and a service for one command is over by then.

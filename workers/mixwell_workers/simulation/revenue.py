@@ -73,7 +73,7 @@ def simulate_revenue(settings: RevenueSimulation) -> Simulated:
             response[tv] = (stock[tv] > 0) / (1 + np.exp(-30 * (stock[tv] - 0.55)))
         if settings.pattern == "interaction":
             response[tv] *= 0.2 + 8 * response[paper]
-        return response * size * local  # type: ignore[no-any-return]
+        return response * size * local
 
     wanted = returns * spend[:, :, WEEKS_BEFORE:].sum(axis=(1, 2))
     wanted *= settings.media_share / (1 - settings.media_share) * baseline.sum() / wanted.sum()
@@ -134,4 +134,4 @@ def _spend_pattern(
         for week, height in enumerate(season):
             running = chance[:, week] < np.where(running, 0.75, 0.17 * np.exp(3 * height))
             pattern[:, week] *= running
-    return pattern / pattern.mean()  # type: ignore[no-any-return]
+    return pattern / pattern.mean()

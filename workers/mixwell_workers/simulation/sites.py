@@ -36,7 +36,7 @@ class _Trial:
     """On the rate."""
 
     @classmethod
-    def of(cls, settings: SiteSimulation, random: np.random.Generator) -> "_Trial":
+    def of(cls, settings: SiteSimulation, random: np.random.Generator) -> _Trial:
         shape = sites, weeks = settings.sites, settings.max_periods
         opening = random.integers(0, settings.opening_periods, sites)
         week = (opening - opening.min())[:, None] + np.arange(weeks)
@@ -87,7 +87,7 @@ def simulate_sites(settings: SiteSimulation) -> Simulated:
             exposure = np.zeros(shape)
             exposure[is_open] = visits[name][is_open] * scale
             added += carried_over(exposure, curves[name])
-        return (usual * np.exp(np.minimum(added, 100)) + waiting)[is_open]
+        return (usual * np.exp(np.minimum(added, 100)) + waiting)[is_open]  # type: ignore[no-any-return]
 
     shocks, unscaled = np.exp(settings.noise_sd * noise), np.ones((is_open.sum(), len(CHANNELS)))
     screens = np.zeros(shape, dtype=np.int64)
@@ -163,7 +163,7 @@ def _by_country(settings: SiteSimulation, random: np.random.Generator) -> Floats
     days = [FIRST_MONDAY + timedelta(day) for day in range(7 * settings.max_periods)]
     calendars = map(holidays.country_holidays, COUNTRIES[: settings.countries])
     closed = np.reshape([[day in calendar for day in days] for calendar in calendars], (*shape, 7))
-    return level + settings.country_drift_sd * drift + settings.holiday_effect * closed.any(axis=2)
+    return level + settings.country_drift_sd * drift + settings.holiday_effect * closed.any(axis=2)  # type: ignore[no-any-return]
 
 
 def _recent_results(screens: Ints) -> Floats:
@@ -172,7 +172,7 @@ def _recent_results(screens: Ints) -> Floats:
     if not earlier.size:
         return np.zeros(len(screens))
     expected = RECENT_WEEKS * earlier.mean(axis=1)
-    return np.clip((recent.sum(axis=1) - expected) / np.sqrt(expected + 1), -2, 2)  # type: ignore[no-any-return]
+    return np.clip((recent.sum(axis=1) - expected) / np.sqrt(expected + 1), -2, 2)
 
 
 def _counts(rate: Floats, random: np.random.Generator) -> Ints:

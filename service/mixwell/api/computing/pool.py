@@ -14,7 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -25,8 +25,6 @@ from mixwell.ingest.limits import TooLargeError
 from mixwell.settings import MB, Settings
 from mixwell.store.errors import UnavailableError
 from mixwell.store.holdings import Holdings
-
-Value = TypeVar("Value")
 
 PROCESSES = 4
 SMALL_BYTES = 120 * MB
@@ -63,7 +61,9 @@ class Pool:
         self._processes: set[Process] = set()
         self._idle: list[Process] = []
 
-    async def run(self, owner: str, request_id: str, work: Callable[[Holdings], Value]) -> Value:
+    async def run[Value](
+        self, owner: str, request_id: str, work: Callable[[Holdings], Value]
+    ) -> Value:
         """Cancelling this ends the work. `work` and its result are pickled."""
         task = _Task(owner, request_id, work)
         try:

@@ -41,7 +41,7 @@ def yardsticks(fit: FitSummary, target: float) -> Floats:
     parts = spend[paid] / spend.sum()
     usual[paid], least[paid] = gained[paid].sum() * parts, least[paid].sum() * parts
     usual = np.maximum(usual, least)
-    return np.sqrt(usual * np.maximum(usual, gained))  # type: ignore[no-any-return]
+    return np.sqrt(usual * np.maximum(usual, gained))
 
 
 def graded(

@@ -92,7 +92,7 @@ class Ascent:
         return totals(model, plan, self._valued, by=1 * (self._valued & later), cores=cores)[0]  # type: ignore[no-any-return]
 
     def _gains(self, spend: Floats) -> Floats:
-        return (self.draws(spend) - self.current).sum(axis=0)  # type: ignore[no-any-return]
+        return (self.draws(spend) - self.current).sum(axis=0)
 
     def _weights(self, gains: Floats, caution: float) -> Floats:
         """[draw] Caution is the part of the weight that goes to the worst draws."""

@@ -27,7 +27,7 @@ class Backtest:
     @classmethod
     def of(
         cls, contenders: list[Contender], forecasts: list[pl.DataFrame], interval: float
-    ) -> "Backtest":
+    ) -> Backtest:
         """`forecasts` are the tables of each contender's folds in turn."""
         naive = [seasonal_naive(fold.training, fold.tested) for fold in contenders[0].refits]
         folds = len(naive)

@@ -35,7 +35,7 @@ class Forecast:
         seed: int,
         cores: int = 1,
         misses: Floats | None = None,
-    ) -> "Forecast":
+    ) -> Forecast:
         """Each of `buckets` [row] numbers the bucket that a row is added to.
 
         What would be seen also varies as `misses` [row, replay] do, from row to row.

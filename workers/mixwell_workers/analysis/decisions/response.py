@@ -27,7 +27,7 @@ class Response:
 
     def draws(self, spends: Floats) -> Floats:
         """[variant, draw] of [variant, paid channel]"""
-        return self.parts(spends).sum(axis=1)  # type: ignore[no-any-return]
+        return self.parts(spends).sum(axis=1)
 
     def parts(self, spends: Floats) -> Floats:
         """[variant, within the window or (if that counts) after it, draw]"""

@@ -41,7 +41,7 @@ class Split:
     """Limits on several channels together, which a search's start must meet."""
 
     @classmethod
-    def of(cls, response: Response, budget: Budget) -> "Split":
+    def of(cls, response: Response, budget: Budget) -> Split:
         lower, upper, total = budget.lower, budget.upper, budget.total
         usual = budget.allowance.channels.usual
         if total is not None:

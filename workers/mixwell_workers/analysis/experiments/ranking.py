@@ -136,7 +136,7 @@ def _stand_in(panel: Panel, last_year: Mask, channel: int, periods: int) -> Wind
     usual = periods * np.sum(
         panel.group_sums(spend * last_year) / np.maximum(np.bincount(panel.group, last_year), 1)
     )
-    count = max(panel.period.max() + 1, periods)
+    count = max(int(panel.period.max()) + 1, periods)
     spent, exposed, seen, missing = (
         sliding_window_view(np.bincount(panel.period, own, count), periods)
         for own in (spend, panel.exposure[:, channel], panel.observed, ~panel.observed)

@@ -46,7 +46,7 @@ class Steering:
     def centred(self, columns: Floats) -> Floats:
         """[row, column] Less its weighted mean in each group."""
         panel = self.problem.design.panel
-        return columns - panel.group_sums(self.row_weight[:, None] * columns)[panel.group]  # type: ignore[no-any-return]
+        return columns - panel.group_sums(self.row_weight[:, None] * columns)[panel.group]
 
     @cached_property
     def data(self) -> StanData:

@@ -42,7 +42,7 @@ class TestedDepartures:
     def _seen(self, coefficients: Coefficients) -> Floats:
         """[test, draw]"""
         shared, own = self._weights
-        return shared @ coefficients.shared + np.tensordot(own, coefficients.own[:, :-1], 2)
+        return shared @ coefficients.shared + np.tensordot(own, coefficients.own[:, :-1], 2)  # type: ignore[no-any-return]
 
     @cached_property
     def _deviations(self) -> Coefficients:

@@ -49,7 +49,7 @@ class LeftOut:
     def _precision(self) -> Floats:
         """[row] The diagonal of Q."""
         taken = _transposed(self._errors, self.landmarks.pilot.model.absorbing())
-        return _diagonal(self._errors) - (taken**2).sum(axis=1)  # type: ignore[no-any-return]
+        return _diagonal(self._errors) - (taken**2).sum(axis=1)
 
     @cached_property
     def _mixture(self) -> tuple[Floats, Floats]:
@@ -76,7 +76,7 @@ def _bands(errors: Autoregressive) -> tuple[Floats, Floats]:
 def _transposed(errors: Autoregressive, white: Floats) -> Floats:
     """[row, column] The transpose of `errors.whitened`, applied to these columns."""
     own, following = _bands(errors)
-    return own[:, None] * white + following[:, None] * np.roll(white, -1, axis=0)
+    return own[:, None] * white + following[:, None] * np.roll(white, -1, axis=0)  # type: ignore[no-any-return]
 
 
 def _diagonal(errors: Autoregressive) -> Floats:

@@ -112,7 +112,7 @@ def _added(landmarks: Landmarks, effects: Floats, drawn: Coefficients, draws: In
     added, own = landmarks.curves @ effects[:, draws], landmarks.pilot.baseline.own.columns
     for index in range(own.shape[1] - 1):
         added += own[:, [index]] * drawn.own[:, index, draws][landmarks.pilot.baseline.seen.group]
-    return added
+    return added  # type: ignore[no-any-return]
 
 
 def _draws(
