@@ -48,7 +48,7 @@ class Convergence:
 
 def _normal_scores(draws: Floats) -> Floats:
     """Of each draw's rank among all of its quantity's. Ties share a rank, which may be a half."""
-    by_quantity = pl.from_numpy(draws.reshape(len(draws), -1), orient="col")
+    by_quantity = pl.from_numpy(draws.reshape(len(draws), -1).T, orient="row")
     halves = by_quantity.select((pl.all().rank() * 2).cast(pl.Int64)).to_numpy().T
     count = len(by_quantity)
     scores: Floats = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
