@@ -1,4 +1,3 @@
-import io
 
 import arviz_stats
 import numpy as np
@@ -64,7 +63,7 @@ def test_the_decomposition_adds_up_to_the_fitted_values_and_the_contributions(ar
 
 
 def test_arviz_reads_the_draws_and_finds_the_same_diagnostics(api, article):
-    tree = xr.open_datatree(io.BytesIO(api.get(f"/v1/jobs/{article.id}/draws").content))
+    tree = xr.load_datatree(api.get(f"/v1/jobs/{article.id}/draws").content)
     assert tree.posterior["group_intercept"].shape == (4, 1000, 100)
     assert not tree.sample_stats["diverging"].any()
     ess = arviz_stats.ess(tree, var_names=["delay"])["delay"].sel(delay_term="msl")

@@ -1,6 +1,5 @@
 """The pointwise log likelihood, against plain statements of it and through ArviZ's LOO."""
 
-import io
 
 import numpy as np
 import polars as pl
@@ -37,7 +36,7 @@ def amounts(noise):
 
 
 def draws(result):
-    return xr.load_datatree(io.BytesIO(result.files["draws.nc"]), engine="netcdf4")
+    return xr.load_datatree(result.files["draws.nc"])
 
 
 def test_a_row_left_out_has_the_conditional_of_one_large_normal():
