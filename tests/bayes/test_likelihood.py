@@ -1,6 +1,5 @@
 """The pointwise log likelihood, against plain statements of it and through ArviZ's LOO."""
 
-
 import numpy as np
 import polars as pl
 import pytest

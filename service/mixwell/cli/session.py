@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import typer
 
@@ -188,12 +189,15 @@ def _shown(
     if fit_id := getattr(summary.request, "fit_id", None):
         with suppress(RefusedError):
             fit = client.get_fit(fit_id).summary
-    first = opening(summary, fit) if KINDS[run.job.kind].opening else None
-    if not as_json:
-        if first:
-            print_opening(first)
-        say(f"Job: {run.id}")
-    saved = run.save_report(report) if report else None
+    with ThreadPoolExecutor(1) as thread:
+        # The service draws the report while this process loads what words the findings.
+        saving = thread.submit(run.save_report, report) if report else None
+        first = opening(summary, fit) if KINDS[run.job.kind].opening else None
+        if not as_json:
+            if first:
+                print_opening(first)
+            say(f"Job: {run.id}")
+    saved = saving and saving.result()
     if saved and not as_json:
         say(f"Report: {saved}", "bold")
     shares = {"shares": run.shares} if as_json and isinstance(run, Fit) else {}

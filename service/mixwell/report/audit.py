@@ -14,7 +14,7 @@ from mixwell.report.voice import Voice
 from mixwell.report.words import named, number, percent
 from mixwell.schemas.audits import AuditedChannel, AuditSummary, Grade
 from mixwell.schemas.results import FitSummary
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _MEANINGS: dict[Grade, str] = {
     "measured": "No probe moved the figure much, so you can act on it.",

@@ -11,7 +11,7 @@ from mixwell.report.provenance import provenance, settings
 from mixwell.report.tables import Cell, Table, estimated
 from mixwell.report.words import NOTHING, amount, level
 from mixwell.schemas.batches import BatchSummary, Split
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _MOST_DRAWN = 25
 

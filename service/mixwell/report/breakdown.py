@@ -19,7 +19,7 @@ from mixwell.report.words import NOTHING, between, joined, level, percent
 from mixwell.schemas.base import settled
 from mixwell.schemas.breakdowns import Against, BreakdownSummary
 from mixwell.schemas.results import FitSummary, PartResult
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _MOST_STEPS = {"control": 3, "channel": 6}
 _MOST_COLUMNS, _MOST_ROWS = 6, 24

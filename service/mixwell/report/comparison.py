@@ -8,7 +8,7 @@ from mixwell.report.content import Listing, Report, Section
 from mixwell.report.provenance import provenance, settings
 from mixwell.report.tables import Cell, Table
 from mixwell.schemas.comparisons import ComparisonSummary
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 
 def comparison_report(outputs: Outputs) -> Report:

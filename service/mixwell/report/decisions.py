@@ -12,7 +12,7 @@ from mixwell.report.words import between, level
 from mixwell.schemas.allocations import AllocationRequest, AllocationSummary
 from mixwell.schemas.base import settled
 from mixwell.schemas.scenarios import Answer, Question, ScenarioSummary
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _TIMES, _MOST_FACTS = "\N{MULTIPLICATION SIGN}", 5
 

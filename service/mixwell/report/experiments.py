@@ -15,7 +15,7 @@ from mixwell.report.words import between, chance, level, named
 from mixwell.schemas.base import settled
 from mixwell.schemas.experiments import Experiment, ExperimentSummary
 from mixwell.schemas.results import FitSummary
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _MOST_PROTOCOLS = 3
 

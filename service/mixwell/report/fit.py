@@ -25,7 +25,7 @@ from mixwell.report.tables import (
 from mixwell.report.words import NOTHING, amount, chance, named, number
 from mixwell.schemas.base import Estimate, settled
 from mixwell.schemas.results import FitSummary
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 _MOST_GROUPS = 15
 

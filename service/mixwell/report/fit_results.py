@@ -10,15 +10,15 @@ import polars as pl
 
 from mixwell.ingest.periods import Frequency
 from mixwell.panel.panel import Panel
-from mixwell.planning.sources import StoredFit
 from mixwell.report import vega
 from mixwell.report.voice import Voice
 from mixwell.report.words import level
 from mixwell.schemas.results import ChannelResult, Curves, FitSummary, Shares
-from mixwell.store import datasets
-from mixwell.store import outputs as stored
-from mixwell.store.errors import NotFoundError
-from mixwell.store.outputs import Outputs
+lazy from mixwell.planning.sources import StoredFit
+lazy from mixwell.store import datasets
+lazy from mixwell.store import outputs as stored
+lazy from mixwell.store.errors import NotFoundError
+lazy from mixwell.store.outputs import Outputs
 
 
 @dataclass(frozen=True)

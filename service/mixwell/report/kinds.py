@@ -5,8 +5,8 @@ from dataclasses import replace
 from mixwell.kinds import KINDS, load
 from mixwell.report.content import Report
 from mixwell.report.words import printable
-from mixwell.store.errors import NotFoundError
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.errors import NotFoundError
+lazy from mixwell.store.outputs import Outputs
 
 _REPORTS = {name: load(kind.report) for name, kind in KINDS.items() if kind.report}
 

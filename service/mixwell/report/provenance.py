@@ -10,7 +10,7 @@ from mixwell.report.content import Listing
 from mixwell.report.tables import Table
 from mixwell.schemas.base import Schema
 from mixwell.schemas.results import Provenance
-from mixwell.store.records import JobRecord
+lazy from mixwell.store.records import JobRecord
 
 
 def provenance(job: JobRecord, source: Provenance) -> list[str]:

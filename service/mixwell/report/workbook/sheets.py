@@ -14,7 +14,7 @@ from mixwell.report.vega import plain
 from mixwell.report.workbook import writing
 from mixwell.report.workbook.flattening import leaves, parts
 from mixwell.report.workbook.writing import Book, Sheet
-from mixwell.store.outputs import Outputs
+lazy from mixwell.store.outputs import Outputs
 
 MOST_CELLS = 8_000_000
 """Of all tables together. More would take minutes to write, and to open."""
